@@ -1,0 +1,1 @@
+"""Audio features, and channel swapping applied to them."""

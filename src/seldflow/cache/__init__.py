@@ -1,0 +1,1 @@
+"""The shareable HDF5 cache."""

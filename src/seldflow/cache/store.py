@@ -1,0 +1,73 @@
+"""Self-describing HDF5 files."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import xxhash
+
+from seldflow.errors import SeldflowError
+from seldflow.files.atomic import atomic
+
+FORMAT_VERSION = 1
+_CHECKSUM_BLOCK = 1 << 22
+
+
+@contextmanager
+def create(path: Path, content: str, **attributes: Any) -> Iterator[h5py.File]:
+    """Write a cache file atomically. Lists and dicts among `attributes` are stored as JSON.
+
+    Datasets that `add` did not write, such as ones grown piece by piece, get their checksum at the end.
+    """
+    with atomic(path) as partial, h5py.File(partial, "w", locking=False) as file:
+        file.attrs.update(seldflow_format=FORMAT_VERSION, content=content)
+        # Unless a network overrides them below, arrays come from NumPy.
+        for name, value in {"device": "cpu", "precision": "float32", **attributes}.items():
+            file.attrs[name] = json.dumps(value) if isinstance(value, dict | list | tuple) else value
+        yield file
+        for dataset in file.values():
+            if "xxh3" not in dataset.attrs:
+                dataset.attrs["xxh3"] = checksum(dataset)
+
+
+def add(file: h5py.File, name: str, array: np.ndarray, axes: str, **attributes: Any) -> None:
+    """Store an array, contiguous and uncompressed. `axes` names its axes, as in "time,channel,bin"."""
+    dataset = file.create_dataset(name, data=array)
+    dataset.attrs.update(axes=axes, xxh3=checksum(array), **attributes)
+
+
+def checksum(array: np.ndarray | h5py.Dataset) -> str:
+    """XXH3-64 of the values in C order, read in blocks. Store text as fixed-width bytes."""
+    digest = xxhash.xxh3_64()
+    rows = max(1, _CHECKSUM_BLOCK // max(1, int(np.prod(array.shape[1:]))))
+    for start in range(0, len(array), rows):
+        digest.update(np.ascontiguousarray(array[start : start + rows]).reshape(-1).view(np.uint8).data)
+    return digest.hexdigest()
+
+
+def open_file(path: Path) -> h5py.File:
+    """Open a cache file to read. Finished files never change, so no lock is taken (NFS, Lustre)."""
+    try:
+        file = h5py.File(path, "r", locking=False)
+    except OSError as error:
+        raise SeldflowError(f"{path}: cannot be read ({error}). Delete it, and it is made again.") from error
+    version = file.attrs.get("seldflow_format")
+    if version is None or version > FORMAT_VERSION:
+        file.close()
+        if version is None:
+            raise SeldflowError(f"{path}: not a seldflow cache file.")
+        raise SeldflowError(
+            f"{path}: has cache format {version}, and this seldflow reads up to {FORMAT_VERSION}. "
+            "Upgrade seldflow."
+        )
+    return file
+
+
+def read(path: Path) -> Mapping[str, np.ndarray]:
+    """All arrays of a small cache file."""
+    with open_file(path) as file:
+        return {name: dataset[()] for name, dataset in file.items()}

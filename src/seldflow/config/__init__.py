@@ -1,0 +1,1 @@
+"""The typed settings, one module per branch of the flow."""

@@ -1,0 +1,22 @@
+"""What all settings share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+Location = Annotated[Path, AfterValidator(Path.expanduser), Field(exclude=True)]
+OptionalLocation = Annotated[Location | None, Field(exclude=True)]
+"""Paths are left out of dumps: a file's content belongs in keys and caches, and its place never does."""
+
+Ambisonics = Literal["acn-sn3d", "acn-n3d", "fuma"]
+Precision = Literal["auto", "float32", "bfloat16", "float16"]
+
+
+class Settings(BaseModel):
+    """Immutable and hashable. An unknown key is an error. Field descriptions become the reference page."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))

@@ -1,0 +1,33 @@
+"""Content hashes, and the raw files that they stand for."""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import xxhash
+
+
+class Source(NamedTuple):
+    """A raw input. Only `hash` enters keys and caches; `path` is None where only the cache was shared."""
+
+    hash: str
+    path: Path | None
+
+    @property
+    def file(self) -> Path:
+        """The path, for jobs: the planner schedules none whose sources are absent."""
+        assert self.path is not None
+        return self.path
+
+
+def hash_file(path: Path) -> str:
+    digest = xxhash.xxh3_128()
+    with path.open("rb", buffering=0) as stream:
+        while block := stream.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def hash_value(value: Any) -> str:
+    """Sixteen hexadecimal digits for JSON data."""
+    return xxhash.xxh3_64_hexdigest(json.dumps(value, sort_keys=True).encode())

@@ -1,0 +1,1 @@
+"""One entry module per rule. Each has `run(output, **arguments)`."""

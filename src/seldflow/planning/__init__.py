@@ -1,0 +1,1 @@
+"""From a config to the files that are missing. Imports nothing heavy: every run pays for it."""

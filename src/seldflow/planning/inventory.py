@@ -1,0 +1,90 @@
+"""The content of the raw inputs, and a copy of that knowledge in the cache for those who lack them."""
+
+import json
+import os
+import secrets
+import sys
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from seldflow.errors import SeldflowError
+from seldflow.files.atomic import write_text
+from seldflow.files.hashing import Source, hash_file
+from seldflow.files.listing import list_files
+from seldflow.planning.memory import FileMemory, load_state, save_state
+
+
+class Inventory:
+    """Each input has a `name`, such as "events/audioset/audio", that is the same on every machine."""
+
+    def __init__(self, cache: Path, snapshot: str | None = None) -> None:
+        self.hashes = FileMemory("hashes", hash_file)
+        self.protected: list[Path] = []
+        """The raw inputs, which nothing may write to or delete."""
+        self._folder, self._snapshot = cache / "inventory", snapshot
+        self._scanned: dict[str, Any] = {}
+        self._recalled: dict[str, Any] = {}
+
+    def sources(self, paths: Sequence[Path]) -> list[Source]:
+        return [Source(digest, path) for digest, path in zip(self.hashes.get(paths), paths, strict=True)]
+
+    def file(self, name: str, path: Path) -> Source:
+        if not path.exists():
+            return Source(self.recall(name, path), None)
+        [source] = self.sources([path])
+        self.record(name, path, source.hash)
+        return source
+
+    def folder(self, name: str, path: Path, suffixes: Collection[str]) -> dict[str, Source]:
+        """The files below `path` that have one of the `suffixes`, by their relative POSIX paths."""
+        if not path.exists():
+            return {relative: Source(digest, None) for relative, digest in self.recall(name, path).items()}
+        files, cut = list_files(path, suffixes), len(path.parts)
+        found = {"/".join(source.file.parts[cut:]): source for source in self.sources(files)}
+        self.record(name, path, {relative: source.hash for relative, source in found.items()})
+        return found
+
+    def derived(self, name: str, path: Path, read: Callable[[Path], Any]) -> Any:
+        """JSON data that planning reads from a small input."""
+        if not path.exists():
+            return self.recall(name, path)
+        self.record(name, path, read(path))
+        return self._scanned[name]
+
+    def record(self, name: str, path: Path, value: Any) -> None:
+        self._scanned[name] = value
+        self.protected.append(path)
+
+    def recall(self, name: str, path: Path) -> Any:
+        """What the project that filled the cache knew about an input that is absent here."""
+        if name in self._recalled:
+            return self._recalled[name]
+        files = sorted(self._folder.glob("[!.]*.json"))
+        chosen = self._snapshot or load_state("project").get("id")
+        found = {file.stem: json.loads(file.read_bytes()) for file in files}
+        versions = {stem: values[name] for stem, values in found.items() if name in values}
+        if not versions:
+            raise SeldflowError(f"{path}: not found, and the cache does not know {name}. Correct the path.")
+        value = versions.get(chosen or "", next(iter(versions.values())))
+        if chosen not in versions and any(other != value for other in versions.values()):
+            raise SeldflowError(
+                f"{path}: not found, and the cache holds several versions of {name}. "
+                f"Set `snapshot` to one of {', '.join(versions)}; they are in {self._folder}."
+            )
+        print(f"{path} is absent: using {name} as the cache recorded it.", file=sys.stderr)
+        self._recalled[name] = value
+        return value
+
+    def publish(self) -> None:
+        """Write this project's snapshot into the cache, unless that is read-only."""
+        if not self._scanned:
+            return
+        state = load_state("project")
+        if "id" not in state:
+            save_state("project", state := {"id": f"project-{secrets.token_hex(4)}"})
+        path = self._folder / f"{state['id']}.json"
+        text = json.dumps(self._recalled | self._scanned)
+        writable = os.access(next(p for p in path.absolute().parents if p.exists()), os.W_OK)
+        if writable and not (path.exists() and path.read_text("utf-8") == text):
+            write_text(path, text)

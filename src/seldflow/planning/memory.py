@@ -1,0 +1,69 @@
+"""What a project remembers about files between runs, so that each is read once."""
+
+import json
+import os
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from seldflow.errors import SeldflowError
+from seldflow.files.atomic import write_text
+
+STATE = Path(".seldflow")
+_CLOCK_TICK_NS = 2 * 10**9
+
+
+def signature(path: Path) -> list[int]:
+    """Changes with the content. Unlike mtime, ctime cannot be set back."""
+    stat = os.stat(path)  # noqa: PTH116 - twice as fast, and called for every file on every run
+    return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
+
+
+def load_state(name: str) -> dict[str, Any]:
+    path = STATE / f"{name}.json"
+    return json.loads(path.read_bytes()) if path.exists() else {}
+
+
+def save_state(name: str, value: dict[str, Any]) -> None:
+    write_text(STATE / f"{name}.json", json.dumps(value))
+
+
+class FileMemory:
+    """The results of `compute(path)`, kept for as long as the file's signature stays the same."""
+
+    def __init__(self, name: str, compute: Callable[[Path], Any]) -> None:
+        self._name, self._compute = name, compute
+        self._known = load_state(name)
+        self._started_ns = time.time_ns()
+        self._changed = False
+        self.seen: dict[str, list[Any]] = {}
+        """path -> [signature, result] for each file asked about in this run."""
+
+    def get(self, paths: Sequence[Path]) -> list[Any]:
+        names = [os.fspath(path) for path in paths]
+        try:
+            new = {}
+            for name, path in zip(names, paths, strict=True):
+                if name not in self.seen:
+                    current, known = signature(path), self._known.get(name)
+                    if known and known[0] == current:
+                        self.seen[name] = known
+                    else:
+                        new[path] = current
+            if new:
+                self._changed = True
+                with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+                    for path, result in zip(new, pool.map(self._compute, new), strict=True):
+                        self.seen[os.fspath(path)] = [new[path], result]
+        except OSError as error:
+            raise SeldflowError(f"{error.filename}: {error.strerror}.") from error
+        return [self.seen[name][1] for name in names]
+
+    def save(self) -> None:
+        # A file written within the last clock tick could be written again and keep its signature.
+        settled = self._started_ns - _CLOCK_TICK_NS
+        if self._changed:
+            fresh = {name: entry for name, entry in self.seen.items() if entry[0][2] < settled}
+            save_state(self._name, self._known | fresh)

@@ -1,0 +1,1 @@
+"""Raw recordings: their audio, their labels and how they are found."""

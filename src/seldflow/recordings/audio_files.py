@@ -1,0 +1,93 @@
+"""Reading and writing audio, in blocks, at any rate and in any format that libsndfile knows."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+
+from seldflow.errors import SeldflowError
+from seldflow.files.atomic import atomic
+from seldflow.spatial.channels import N_CHANNELS, to_acn_sn3d
+from seldflow.spatial.timing import MAX_DURATION_S, SAMPLE_RATE
+
+_CUT_SHORT = re.compile(
+    r"^\s*(?:data|SSND) *: (\d+) \(should be (\d+)\)|count (\d+) does not match .* of (\d+)", re.M
+)
+_UNKNOWN_SIZE = 0x7FFFF000  # and above: what recorders that stream leave in the header
+
+
+@contextmanager
+def open_audio(path: Path) -> Iterator[soundfile.SoundFile]:
+    """Open a file that is whole and within the limit on duration."""
+    if not path.is_file():
+        raise SeldflowError(f"{path}: no such file.")
+    try:
+        with soundfile.SoundFile(path) as file:
+            # libsndfile quietly shortens a truncated file, and says so only in its log.
+            if cut := _CUT_SHORT.search(file.extra_info):
+                promised, present = (int(cut[1]), int(cut[2])) if cut[1] else (int(cut[4]), int(cut[3]))
+                if present + 1 < promised < _UNKNOWN_SIZE:
+                    share = f"{present / promised:.0%} of the audio that its header promises"
+                    raise SeldflowError(f"{path}: is truncated, and holds {share}. Copy it again.")
+            if file.frames > MAX_DURATION_S * file.samplerate:
+                raise SeldflowError(f"{path}: is longer than the limit of {MAX_DURATION_S // 3600} hours.")
+            yield file
+    except soundfile.LibsndfileError as error:
+        raise SeldflowError(f"{path}: cannot be read as audio ({error.error_string}).") from error
+
+
+def check_channels(path: Path, channels: int, audio_format: str) -> None:
+    order = round(channels**0.5) - 1
+    higher_order = audio_format == "foa" and order > 1 and (order + 1) ** 2 == channels
+    if channels != N_CHANNELS and not higher_order:
+        allowed = "4, or 9, 16 and so on for higher orders" if audio_format == "foa" else "4"
+        raise SeldflowError(f"{path}: has {channels} channel(s), and {audio_format.upper()} needs {allowed}.")
+
+
+def length_at_sample_rate(file: soundfile.SoundFile) -> int:
+    return file.frames * SAMPLE_RATE // file.samplerate
+
+
+def stream_spatial(
+    file: soundfile.SoundFile, audio_format: str, ambisonics: str = "acn-sn3d", block: int = 1 << 17
+) -> Iterator[np.ndarray]:
+    """Blocks (samples, 4) at 24 kHz: float32, or int16 where the file needs no conversion."""
+    path = Path(file.name)
+    check_channels(path, file.channels, audio_format)
+    convention = ambisonics if audio_format == "foa" else "acn-sn3d"
+    resampler = (
+        None if file.samplerate == SAMPLE_RATE else soxr.ResampleStream(file.samplerate, SAMPLE_RATE, 4)
+    )
+    as_stored = file.subtype == "PCM_16" and not resampler and convention == "acn-sn3d"
+    for start in range(0, file.frames, block):
+        wanted = min(block, file.frames - start)
+        samples = file.read(wanted, "int16" if as_stored else "float32", always_2d=True)[:, :N_CHANNELS]
+        if len(samples) < wanted:
+            raise SeldflowError(f"{path}: is truncated at {start / file.samplerate:.0f} s. Copy it again.")
+        if not as_stored and not np.isfinite(samples).all():
+            at_s = (start + np.isfinite(samples).all(axis=1).argmin()) / file.samplerate
+            raise SeldflowError(f"{path}: has a NaN or infinite sample at {at_s:.2f} s. Export it again.")
+        samples = np.ascontiguousarray(to_acn_sn3d(samples, convention))
+        yield resampler.resample_chunk(samples, last=start + block >= file.frames) if resampler else samples
+
+
+def as_float(samples: np.ndarray) -> np.ndarray:
+    return samples * np.float32(1 / 32768) if samples.dtype == np.int16 else samples
+
+
+def read_spatial(path: Path, audio_format: str, ambisonics: str = "acn-sn3d") -> np.ndarray:
+    """A whole recording in the format "foa" or "mic", as float32 (samples, 4) at 24 kHz."""
+    with open_audio(path) as file:
+        blocks = [as_float(block) for block in stream_spatial(file, audio_format, ambisonics)]
+        return np.concatenate([np.empty((0, N_CHANNELS), np.float32), *blocks])[: length_at_sample_rate(file)]
+
+
+def write_audio(path: Path, audio: np.ndarray, rate: int = SAMPLE_RATE) -> None:
+    """Write float audio (samples, channels) in 16 bits, on the scale that reading uses."""
+    samples = np.clip(np.rint(audio * np.float32(32768)), -32768, 32767).astype(np.int16)
+    with atomic(path) as partial:
+        soundfile.write(partial, samples, rate, subtype="PCM_16")

@@ -1,0 +1,15 @@
+"""The STARSS folder layout."""
+
+from pathlib import Path
+
+FOLDERS = {"foa": "foa", "mic": "mic", "video": "video", "labels": "metadata"}
+_SUFFIXES = {"foa": ".wav", "mic": ".wav", "video": ".mp4", "labels": ".csv"}
+_SUBSETS = {"train": "dev-train", "validation": "dev-validation", "test": "dev-test"}
+
+
+def layout_path(root: Path, medium: str, split: str, stem: str, *, site: str = "synthetic") -> Path:
+    """Where a recording's "foa", "mic", "video" or "labels" goes, as in `foa_dev/dev-train-<site>/`."""
+    folder = (
+        f"{FOLDERS[medium]}_eval" if split == "eval" else f"{FOLDERS[medium]}_dev/{_SUBSETS[split]}-{site}"
+    )
+    return root / folder / f"{stem}{_SUFFIXES[medium]}"

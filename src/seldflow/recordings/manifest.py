@@ -1,0 +1,28 @@
+"""The manifest: one entry per recording, whatever dataset it came from."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+File = TypeVar("File")
+MEDIA = ("foa", "mic", "video", "labels")
+SPLITS = ("train", "validation", "test", "eval")
+
+
+@dataclass(frozen=True)
+class Recording(Generic[File]):
+    """Files are Paths as found, Sources once hashed, and Parts where a stage synthesises them."""
+
+    name: str
+    split: str
+    room: str
+    foa: File | None = None
+    mic: File | None = None
+    video: File | None = None
+    labels: File | None = None
+    synthetic: bool = False
+    ambisonics: str = "acn-sn3d"
+    dialect: str | None = None
+    time_offset_s: float = 0.0
+    """The video's time at the audio's first sample."""
+    yaw_offset_deg: float = 0.0
+    """The microphone azimuth at which the centre of the picture lies."""

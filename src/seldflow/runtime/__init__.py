@@ -1,0 +1,1 @@
+"""What a running stage needs from its machine: devices, plug-ins and progress bars."""

@@ -1,0 +1,1 @@
+"""The conventions of space and time that every stage shares."""
