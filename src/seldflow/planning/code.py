@@ -47,7 +47,7 @@ def read_module(path: Path) -> list[Any]:
         tree = ast.parse(path.read_bytes())
     except SyntaxError as error:
         raise SeldflowError(f"{path}, line {error.lineno}: {error.msg}.") from error
-    names = set()
+    names: set[str] = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             names.update(alias.name for alias in node.names)

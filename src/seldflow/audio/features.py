@@ -1,0 +1,124 @@
+"""Log-mel with intensity vectors, log-mel with GCC-PHAT, and SALSA-lite, as the DCASE baselines define them.
+
+Audio is streamed through blocks of frames small enough to stay in the processor's cache, so the output is
+the only large array.
+"""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from seldflow.audio import filters, kernels
+from seldflow.audio.filters import MAX_LAG, N_BINS, N_FFT, N_MELS
+from seldflow.audio.swapping import SALSA_BINS, SALSA_PHASE_BINS, SALSA_RAD_PER_M
+from seldflow.config.features import AUDIO_FORMAT, FEATURE_SHAPE
+from seldflow.errors import SeldflowError
+from seldflow.recordings.audio_files import length_at_sample_rate, open_audio, stream_spatial
+from seldflow.spatial.timing import FEATURE_HOP, LABEL_HOP
+
+_BLOCK_FRAMES = 32
+_MIN_POWER = np.float32(1e-10)
+_DYNAMIC_RANGE_DB = 80
+_WINDOW, _MEL, (_COS, _SIN) = filters.hann_window(), filters.mel_filters(), filters.lag_bases()
+
+
+class Features(NamedTuple):
+    values: np.ndarray
+    """float32 (time, channel, bin), unnormalised."""
+    last_lag: np.ndarray | None
+    """For GCC, (time, 6) at lag +32, which channel swapping needs."""
+
+
+def extract_features(path: str | Path, kind: str = "foa-iv", *, ambisonics: str = "acn-sn3d") -> np.ndarray:
+    """The float32 features (time, channel, bin) of an audio file, 50 frames a second, unnormalised.
+
+    `kind` is "foa-iv", "mic-gcc" or "salsa-lite". `ambisonics` is "acn-sn3d", "acn-n3d" or "fuma".
+    """
+    return read_features(Path(path), kind, ambisonics).values
+
+
+def read_features(path: Path, kind: str, ambisonics: str = "acn-sn3d") -> Features:
+    if kind not in FEATURE_SHAPE:
+        raise SeldflowError(f"Unknown feature kind {kind!r}. Use {', '.join(FEATURE_SHAPE)}.")
+    with open_audio(path) as file:
+        n_samples = length_at_sample_rate(file)
+        if n_samples < LABEL_HOP:
+            raise SeldflowError(f"{path}: is shorter than one label frame of 0.1 s.")
+        return compute_features(stream_spatial(file, AUDIO_FORMAT[kind], ambisonics), n_samples, kind)
+
+
+def compute_features(blocks: Iterable[np.ndarray], n_samples: int, kind: str) -> Features:
+    """From consecutive blocks (samples, 4) of int16 or float32 audio at 24 kHz."""
+    values = np.empty((n_samples // FEATURE_HOP, *FEATURE_SHAPE[kind]), np.float32)
+    last_lag = np.empty((len(values), 6), np.float32) if kind == "mic-gcc" else None
+    scratch = np.empty((3, _BLOCK_FRAMES * 7 * N_BINS), np.float32)
+    for place, spectra in _spectra(blocks, len(values)):
+        if kind == "foa-iv":
+            _foa_block(spectra, values[place], scratch)
+        elif last_lag is not None:
+            _gcc_block(spectra, values[place], last_lag[place], scratch)
+        else:
+            _salsa_block(spectra, values[place])
+    if kind != "salsa-lite":
+        log_mel = values[:, :4]
+        peak_db = log_mel.max(axis=0).max(axis=1, keepdims=True)
+        np.maximum(log_mel, peak_db - _DYNAMIC_RANGE_DB, out=log_mel)
+    return Features(values, last_lag)
+
+
+def _spectra(blocks: Iterable[np.ndarray], n_frames: int) -> Iterator[tuple[slice, np.ndarray]]:
+    """The STFT in pieces, complex64 (frame, 4, bin). Frame t spans hops t - 1 and t; hop -1 is silence."""
+    frames = np.zeros((_BLOCK_FRAMES, 4, N_FFT), np.float32)
+    done, rest = 0, None
+    for block in blocks:
+        samples = np.concatenate([np.zeros((FEATURE_HOP, 4), block.dtype) if rest is None else rest, block])
+        scale = np.float32(1 / 32768 if samples.dtype == np.int16 else 1)
+        while count := min(len(samples) // FEATURE_HOP - 1, _BLOCK_FRAMES, n_frames - done):
+            kernels.cut_frames(samples.reshape(-1), scale, _WINDOW, frames[:count])
+            yield slice(done, done + count), fft.rfft(frames[:count])
+            samples, done = samples[count * FEATURE_HOP :], done + count
+        rest = samples
+    assert done == n_frames
+
+
+def _view(buffer: np.ndarray, frames: int, channels: int) -> np.ndarray:
+    return buffer[: frames * channels * N_BINS].reshape(frames, channels, N_BINS)
+
+
+def _project(per_bin: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """(frame, channel, bin) @ (bin, n) as a single matrix product."""
+    return (per_bin.reshape(-1, N_BINS) @ matrix).reshape(*per_bin.shape[:2], -1)
+
+
+def _decibels(power: np.ndarray, out: np.ndarray) -> None:
+    floored = np.maximum(power, _MIN_POWER)
+    np.multiply(np.log10(floored, out=floored), 10, out=out)
+
+
+def _foa_block(spectra: np.ndarray, out: np.ndarray, scratch: np.ndarray) -> None:
+    per_bin = _view(scratch[0], len(out), 7)
+    kernels.power_and_intensity(spectra.view(np.float32), per_bin)
+    np.matmul(per_bin.reshape(-1, N_BINS), _MEL, out=out.reshape(-1, N_MELS))
+    _decibels(out[:, :4], out[:, :4])
+
+
+def _gcc_block(spectra: np.ndarray, out: np.ndarray, last_lag: np.ndarray, scratch: np.ndarray) -> None:
+    power, real, imag = (_view(buffer, len(out), n) for buffer, n in zip(scratch, (4, 6, 6), strict=True))
+    kernels.power_and_phase_transform(spectra.view(np.float32), power, real, imag)
+    _decibels(_project(power, _MEL), out[:, :4])
+    # Lags +n and -n share their cosine and sine sums, and differ in a sign.
+    even, odd = _project(real, _COS), _project(imag, _SIN)
+    out[:, 4:, MAX_LAG::-1] = even + odd
+    positive = even - odd
+    out[:, 4:, MAX_LAG:], last_lag[:] = positive[..., :-1], positive[..., -1]
+
+
+def _salsa_block(spectra: np.ndarray, out: np.ndarray) -> None:
+    kept = spectra[..., SALSA_BINS]
+    _decibels(kept.real**2 + kept.imag**2, out[:, :4])
+    low = kept[..., :SALSA_PHASE_BINS]
+    out[:, 4:, :SALSA_PHASE_BINS] = np.angle(low[:, 1:] * low[:, :1].conj()) / SALSA_RAD_PER_M
+    out[:, 4:, SALSA_PHASE_BINS:] = 0

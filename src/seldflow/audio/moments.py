@@ -1,0 +1,40 @@
+"""Per-recording sums from which any training set's mean and deviation follow without reading it again."""
+
+import numpy as np
+
+from seldflow.audio.swapping import SALSA_PHASE_BINS, swap_features, swap_path_differences
+from seldflow.spatial.swaps import SWAPS
+
+_BLOCK_FRAMES = 256
+
+
+def _sums(values: np.ndarray) -> np.ndarray:
+    """The sums over time (2, ...) of the values and their squares. Short blocks keep float32 accurate."""
+    total = np.zeros((2, *values.shape[1:]))
+    for start in range(0, len(values), _BLOCK_FRAMES):
+        block = values[start : start + _BLOCK_FRAMES]
+        total[0] += block.sum(axis=0)
+        total[1] += np.einsum("t...,t...->...", block, block)
+    return total
+
+
+def swapped_sums(values: np.ndarray, kind: str, last_lag: np.ndarray | None) -> np.ndarray:
+    """The sums (8 swaps, 2, channel, bin) of features (time, channel, bin) and of their squares."""
+    plain, lag = _sums(values), None if last_lag is None else _sums(last_lag)
+    # Swapping only moves values and flips signs, so it commutes with summing. Wrapped phases do not.
+    sums = np.stack([swap_features(plain, kind, swap, last_lag=lag) for swap in SWAPS])
+    sums[:, 1] = np.abs(sums[:, 1])
+    if kind == "salsa-lite":
+        phases = np.s_[:, 4:, :SALSA_PHASE_BINS]
+        blocks = np.array_split(values[phases], len(values) // _BLOCK_FRAMES + 1)
+        for swapped, swap in zip(sums, SWAPS, strict=True):
+            swapped[phases] = sum(_sums(swap_path_differences(block, swap)) for block in blocks)
+    return sums
+
+
+def mean_and_deviation(sums: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """From sums (2, channel, bin) over `count` frames. A constant column gets a deviation of 1."""
+    mean = sums[0] / count
+    variance = sums[1] / count - mean**2
+    deviation = np.sqrt(np.where(variance > 1e-5 * mean**2 + 1e-16, variance, 1))
+    return mean.astype(np.float32), deviation.astype(np.float32)

@@ -1,0 +1,49 @@
+"""Settings of the recordings."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from seldflow.config.base import Ambisonics, Location, Settings
+
+STARSS_CLASSES = (
+    "Female speech",
+    "Male speech",
+    "Clapping",
+    "Telephone",
+    "Laughter",
+    "Domestic sounds",
+    "Walk/footsteps",
+    "Door open or close",
+    "Music",
+    "Musical instrument",
+    "Water tap/faucet",
+    "Bell",
+    "Knock",
+)
+
+
+class DatasetSettings(Settings):
+    path: Location = Field(description="A folder in the STARSS layout, or a table of recordings.")
+    name: str | None = Field(
+        None,
+        description="What `data.datasets` and a shared cache call it. By default, the last part of the path.",
+    )
+    ambisonics: Ambisonics = Field("acn-sn3d", description="The channel order and gains of its FOA files.")
+    dialect: str | None = Field(None, description="The columns of its label files, where values cannot tell.")
+    generator: str | None = Field(
+        None, description="A `module:Class` whose `write(folder)` creates the dataset, as the demo's does."
+    )
+
+    @property
+    def label(self) -> str:
+        return self.name or self.path.absolute().stem
+
+
+class DownloadSettings(Settings):
+    dataset: Literal["starss22", "starss23", "synthetic", "tau-srir"] = Field(
+        description="What to fetch from Zenodo."
+    )
+    path: Location = Field(description="The folder to unpack it into. One that exists is left alone.")
+    skip: tuple[str, ...] = Field((), description="Leave out files whose names start like this, as `video`.")
+    server: str = Field("https://zenodo.org", description="Zenodo, or a mirror with the same interface.")

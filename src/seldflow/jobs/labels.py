@@ -1,0 +1,13 @@
+"""Rule `labels`: one label file, in whatever dialect, into the cache."""
+
+from pathlib import Path
+
+from seldflow.cache.labels import save_labels
+from seldflow.files.hashing import Source, hash_file
+from seldflow.recordings.label_files import read_labels
+
+
+def run(output: Path, *, classes: list[str], labels: Source | Path, dialect: str | None) -> None:
+    source = labels if isinstance(labels, Source) else Source(hash_file(labels), labels)
+    rows = read_labels(source.file, classes, dialect=dialect)
+    save_labels(output, rows, classes=classes, settings={"dialect": dialect}, source_hash=source.hash)

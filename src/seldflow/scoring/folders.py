@@ -1,0 +1,103 @@
+"""Scoring a folder of prediction files against a folder of references."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seldflow.errors import SeldflowError
+from seldflow.files.listing import list_files
+from seldflow.recordings.label_files import read_label_files
+from seldflow.recordings.labels import Labels
+from seldflow.scoring.counts import count
+from seldflow.scoring.metrics import summarize
+
+_SPLIT = re.compile(r"dev-(train|validation|test)|^fold\d+(?=_)")
+
+
+def score_folders(
+    predictions: Path,
+    references: Path,
+    classes: Sequence[str],
+    *,
+    edition: str = "2023",
+    jackknife: bool = False,
+    dialect: str | None = None,
+    reference_dialect: str | None = None,
+) -> dict[str, Any]:
+    """See `summarize` for the result. Either side may also be one file."""
+    pairs = pair_files(predictions, references)
+    distance = edition == "2024"
+    found = read_label_files(list(pairs), classes, dialect=dialect, predictions=True, needs_distance=distance)
+    wanted = read_label_files(
+        list(pairs.values()),
+        classes,
+        dialect=reference_dialect,
+        setting="--reference-dialect",
+        needs_distance=distance,
+    )
+    if distance:
+        for path, labels in zip([*pairs, *pairs.values()], [*found, *wanted], strict=True):
+            require_distance(labels, str(path))
+    counts = np.array([count(*pair, len(classes), edition) for pair in zip(found, wanted, strict=True)])
+    return summarize(counts, classes, edition, jackknife=jackknife)
+
+
+def require_distance(labels: Labels, origin: str) -> None:
+    if (unknown := np.isnan(labels.distance_m)).any():
+        raise SeldflowError(
+            f"{origin}: has no distance in frame {labels.frame[unknown.argmax()]}, and the 2024 metrics need "
+            "it. Use the 2023 metrics."
+        )
+
+
+def pair_files(predictions: Path, references: Path) -> dict[Path, Path]:
+    """Each prediction's reference. Every reference in a split that has any prediction must have one."""
+    if predictions.is_file() and references.is_file():
+        return {predictions: references}
+    by_stem = defaultdict(list)
+    for path in (all_references := _csv_files(references)):
+        by_stem[path.stem].append(path)
+    pairs: dict[Path, Path] = {}
+    for path in _csv_files(predictions):
+        candidates = by_stem[path.stem]
+        if len(candidates) > 1:
+            candidates = [
+                other for other in candidates if other.parent.name == path.parent.name
+            ] or candidates
+        if len(candidates) != 1:
+            fault = (
+                f"could belong to {' or '.join(map(str, candidates))}" if candidates else "has no reference"
+            )
+            raise SeldflowError(f"{path}: {fault} in {references}.")
+        pairs[path] = candidates[0]
+    covered = {reference: path for path, reference in pairs.items()}
+    for path, reference in pairs.items():
+        if covered[reference] != path:
+            raise SeldflowError(f"{path} and {covered[reference]} both predict {reference}. Remove one.")
+    if predictions.is_dir():
+        scored = {_split(path) for path in covered}
+        if missing := [path for path in all_references if path not in covered and _split(path) in scored]:
+            names = ", ".join(path.name for path in missing[:10]) + (", ..." if len(missing) > 10 else "")
+            raise SeldflowError(
+                f"{predictions}: lacks {len(missing)} prediction file(s) of the split being scored: {names}. "
+                "Write an empty file for a recording with no events."
+            )
+    return pairs
+
+
+def _csv_files(place: Path) -> list[Path]:
+    if not (files := [place] if place.is_file() else list_files(place, {".csv"})):
+        raise SeldflowError(f"{place}: {'holds no CSV files' if place.exists() else 'no such folder'}.")
+    return files
+
+
+def _split(path: Path) -> str:
+    """By DCASE's folder names, then its folds, then a folder's own name. All other files are one split."""
+    named = _SPLIT.search(path.parent.name) or _SPLIT.search(path.stem)
+    return (
+        named[0] if named else path.parent.name if path.parent.name in ("train", "validation", "test") else ""
+    )

@@ -1,0 +1,95 @@
+"""Pairing references with predictions in each frame and class, as the official scorers do."""
+
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from seldflow.recordings.labels import Labels
+
+_TIE_DEG = 1e-9
+_MAX_ENUMERATED = 4
+
+
+class Cells(NamedTuple):
+    """Rows grouped by frame and class. Within a cell they keep their order in the file."""
+
+    key: np.ndarray  # frame * n_classes + class, ascending
+    start: np.ndarray  # where each cell begins in `rows`
+    size: np.ndarray
+    rows: np.ndarray
+
+
+class Matches(NamedTuple):
+    key: np.ndarray
+    position: np.ndarray  # of the reference within its cell
+    reference: np.ndarray  # row numbers
+    prediction: np.ndarray
+    error_deg: np.ndarray
+
+
+def group(labels: Labels, n_classes: int, n_frames: int) -> Cells:
+    """The cells of the frames below `n_frames`."""
+    keys = labels.frame * n_classes + labels.class_index
+    rows = np.argsort(keys, kind="stable")
+    keys = keys[rows]
+    keys = keys[: np.searchsorted(keys, n_frames * n_classes)]
+    start = np.flatnonzero(np.diff(keys, prepend=-1))
+    return Cells(keys[start], start, np.diff(start, append=len(keys)), rows)
+
+
+def _errors_deg(references: Labels, predictions: Labels, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    # The operations and their order are the official scorer's: an error of exactly 20 degrees must round
+    # to the same side of the threshold.
+    azimuth1, elevation1 = (a[rows] * np.pi / 180 for a in (references.azimuth_deg, references.elevation_deg))
+    azimuth2, elevation2 = (
+        a[columns] * np.pi / 180 for a in (predictions.azimuth_deg, predictions.elevation_deg)
+    )
+    across = np.cos(elevation1) * np.cos(elevation2) * np.cos(np.abs(azimuth1 - azimuth2))
+    return np.arccos(np.clip(np.sin(elevation1) * np.sin(elevation2) + across, -1, 1)) * 180 / np.pi
+
+
+def _assign(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The cheapest pairing in each matrix of (cell, reference, prediction): two arrays (cell, pair)."""
+    n_cells, n_rows, n_columns = costs.shape
+    n_pairs = min(n_rows, n_columns)
+    if n_pairs == 1:
+        # SciPy takes the first of equal minima too.
+        return np.divmod(costs.reshape(n_cells, -1).argmin(axis=1)[:, None], n_columns)
+    rows, columns = np.empty((2, n_cells, n_pairs), dtype=np.intp)
+    open_cells = np.arange(n_cells)
+    if max(n_rows, n_columns) <= _MAX_ENUMERATED:
+        long_side = np.array(list(permutations(range(max(n_rows, n_columns)), n_pairs)))
+        short_side = np.broadcast_to(np.arange(n_pairs), long_side.shape)
+        ways = (short_side, long_side) if n_rows <= n_columns else (long_side, short_side)
+        totals = costs[:, *ways].sum(axis=2)
+        rows, columns = (way[totals.argmin(axis=1)] for way in ways)
+        lowest = np.partition(totals, 1, axis=1)
+        open_cells = np.flatnonzero(lowest[:, 1] - lowest[:, 0] < _TIE_DEG)
+    if len(open_cells):
+        # Real labels do tie, and the official figure depends on how SciPy settles it.
+        from scipy.optimize import linear_sum_assignment
+
+        for cell in open_cells:
+            rows[cell], columns[cell] = linear_sum_assignment(costs[cell])
+    return rows, columns
+
+
+def match(references: Labels, predictions: Labels, wanted: Cells, found: Cells) -> Matches:
+    """The pairs of least total angle, in each cell that both sides have."""
+    keys, mine, theirs = np.intersect1d(wanted.key, found.key, assume_unique=True, return_indices=True)
+    base = found.size.max(initial=0) + 1
+    shapes = wanted.size[mine] * base + found.size[theirs]
+    pieces = [Matches(*np.empty((4, 0), dtype=np.int64), np.empty(0))]  # type: ignore[call-arg]
+    for shape in np.unique(shapes):
+        cells = np.flatnonzero(shapes == shape)
+        rows = wanted.rows[wanted.start[mine[cells], None] + np.arange(shape // base)]
+        columns = found.rows[found.start[theirs[cells], None] + np.arange(shape % base)]
+        costs = _errors_deg(references, predictions, rows[:, :, None], columns[:, None, :])
+        row, column = _assign(costs)
+        cell = np.arange(len(cells)).repeat(row.shape[1])
+        row, column = row.ravel(), column.ravel()
+        pieces.append(
+            Matches(keys[cells][cell], row, rows[cell, row], columns[cell, column], costs[cell, row, column])
+        )
+    return Matches(*map(np.concatenate, zip(*pieces, strict=True)))

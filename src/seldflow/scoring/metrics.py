@@ -1,0 +1,88 @@
+"""Metrics and their intervals from counts."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from seldflow.scoring.counts import EPSILON
+
+Metrics = dict[str, np.ndarray]
+_NO_MATCH_DEG = 180.0
+
+
+def _mean_of_known(values: np.ndarray, axis: int) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values, axis=axis) / np.isfinite(values).sum(axis=axis)
+
+
+def per_class(counts: np.ndarray, edition: str = "2023") -> Metrics:
+    """Each metric (..., class) from counts (..., field, class)."""
+    references, hits, misplaced, false_alarms, misses, angle, distance, relative, errors = np.moveaxis(
+        counts, -2, 0
+    )
+    matched = hits + misplaced
+    error_rate = errors.sum(-1, keepdims=True) / (references.sum(-1, keepdims=True) + EPSILON)
+    f_score = hits / (EPSILON + matched + (false_alarms + misses) / 2)
+    recall = matched / (EPSILON + matched + misses)
+    empty = _NO_MATCH_DEG if edition == "2023" else np.nan
+    angle, distance, relative = (
+        np.where(matched > 0, total / (matched + EPSILON), empty) for total in (angle, distance, relative)
+    )
+    metrics = {"ER": np.broadcast_to(error_rate, f_score.shape), "F": f_score, "LE": angle, "LR": recall}
+    if edition == "2023":
+        return metrics | {"SELD": (error_rate + 1 - f_score + angle / 180 + 1 - recall) / 4}
+    score = _mean_of_known(np.stack([1 - f_score, angle / 180, relative]), 0)
+    return metrics | {"SELD": score, "DOAE": angle, "distance_error_m": distance, "RDE": relative}
+
+
+def macro(counts: np.ndarray, edition: str = "2023", among: Any = slice(None)) -> Metrics:
+    """The mean over all classes, present or not, or over those that `among` picks."""
+    return {
+        name: _mean_of_known(values[..., among], -1) for name, values in per_class(counts, edition).items()
+    }
+
+
+def micro(counts: np.ndarray, edition: str = "2023") -> Metrics:
+    return macro(counts.sum(axis=-1, keepdims=True), edition)
+
+
+def jackknife_interval(full: np.ndarray, partials: np.ndarray) -> np.ndarray:
+    """The 95% interval (..., 2) around the bias-corrected value, from leave-one-out values (n, ...)."""
+    from scipy.special import stdtrit
+
+    n = len(partials)
+    centre = full - (n - 1) * (partials.mean(axis=0) - full)
+    margin = stdtrit(n - 1, 0.975) * np.sqrt((n - 1) * partials.var(axis=0))
+    return np.stack([centre - margin, centre + margin], axis=-1)
+
+
+def summarize(
+    counts: np.ndarray, classes: Sequence[str], edition: str = "2023", *, jackknife: bool = False
+) -> dict[str, Any]:
+    """JSON data for counts (recording, field, class). The macro figures stand at the top level."""
+    total = counts.sum(axis=0)
+    result = _plain(macro(total, edition)) | {
+        "metrics": edition,
+        "recordings": len(counts),
+        "classes": list(classes),
+        "micro": _plain(micro(total, edition)),
+        "per_class": _plain(per_class(total, edition)),
+    }
+    if jackknife and len(counts) > 1:
+        for key, measure in (("jackknife_95", macro), ("per_class_jackknife_95", per_class)):
+            full, partials = measure(total, edition), measure(total - counts, edition)
+            result[key] = _plain({name: jackknife_interval(full[name], partials[name]) for name in full})
+    return result
+
+
+def _plain(value: Any) -> Any:
+    """Lists for arrays, and None for the NaN that JSON lacks."""
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    return value if math.isfinite(value) else None
