@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 Location = Annotated[Path, AfterValidator(Path.expanduser), Field(exclude=True)]
-OptionalLocation = Annotated[Location | None, Field(exclude=True)]
+OptionalLocation = Annotated[Annotated[Path, AfterValidator(Path.expanduser)] | None, Field(exclude=True)]
 """Paths are left out of dumps: a file's content belongs in keys and caches, and its place never does."""
 
 Ambisonics = Literal["acn-sn3d", "acn-n3d", "fuma"]
