@@ -1,0 +1,157 @@
+"""Decoding video as a stream, and sampling it at the label rate by timestamp."""
+
+import math
+from collections import deque
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+
+from seldflow.errors import SeldflowError
+from seldflow.spatial.timing import LABEL_RATE, MAX_DURATION_S
+
+T = TypeVar("T")
+_HEADER_SLACK_S = 0.25
+
+
+class Shown(NamedTuple):
+    """A frame, and when it is on screen. The first frame starts at 0."""
+
+    frame: av.VideoFrame
+    start_s: float
+    end_s: float
+
+
+@contextmanager
+def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    if not path.is_file():
+        raise SeldflowError(f"{path}: no such file.")
+    try:
+        # An absolute path, because FFmpeg reads a name with a colon as a protocol.
+        with av.open(str(path.absolute()), metadata_errors="replace") as container:
+            if not container.streams.video:
+                raise SeldflowError(f"{path}: holds no video stream. Give a video file.")
+            stream = container.streams.video[0]
+            if stream.codec_context is None or not stream.width:
+                raise SeldflowError(f"{path}: its video cannot be decoded. Convert it to H.264.")
+            yield container, stream
+    except av.FFmpegError as error:
+        raise _damaged(path, f"cannot be decoded as video ({error.strerror})") from error
+
+
+def _damaged(path: Path, fault: str) -> SeldflowError:
+    return SeldflowError(f"{path}: {fault}. It is truncated or damaged; copy or export it again.")
+
+
+def _promised_s(container: InputContainer, stream: av.VideoStream) -> float | None:
+    """The video stream's length by the header. The container's own may be that of a longer sound track."""
+    if container.format.name == "avi" and stream.frames and stream.time_base:
+        return float(stream.frames * stream.time_base)  # FFmpeg scales `duration` down in a cut file
+    if "DURATION" in stream.metadata and "matroska" in container.format.name:
+        hours, minutes, seconds = map(float, stream.metadata["DURATION"].split(":"))
+        return (
+            3600 * hours + 60 * minutes + seconds - float((stream.start_time or 0) * (stream.time_base or 0))
+        )
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    return None
+
+
+def video_size(path: Path) -> tuple[int, int]:
+    """Width and height in pixels."""
+    with open_video(path) as (_, stream):
+        return stream.width, stream.height
+
+
+def video_duration_s(path: Path) -> float:
+    """The length of a video. Its last packets are read, not decoded, to see that the file is whole."""
+    with open_video(path) as (container, stream):
+        promised_s, tick_s = _promised_s(container, stream), float(stream.time_base or 0)
+        first = stream.start_time or 0
+        if promised_s and tick_s and container.format.name != "avi":  # a cut AVI has lost its index
+            container.seek(first + int(promised_s / tick_s), stream=stream)
+        end_s = 0.0
+        for packet in container.demux(stream):
+            if packet.is_corrupt:
+                raise _damaged(path, "ends in the middle of a frame")
+            if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
+                end_s = max(end_s, (stamp - first + (packet.duration or 0)) * tick_s)
+    _check_length(path, end_s, promised_s)
+    return end_s
+
+
+def _check_length(path: Path, end_s: float, promised_s: float | None) -> None:
+    if promised_s and end_s < promised_s - _HEADER_SLACK_S:
+        raise _damaged(path, f"holds less than the {promised_s:.1f} s of video that its header promises")
+    if end_s <= 0:
+        raise _damaged(path, "holds no frames")
+    if end_s > MAX_DURATION_S:
+        raise SeldflowError(f"{path}: is longer than the limit of {MAX_DURATION_S // 3600} hours.")
+
+
+def decode(path: Path) -> Iterator[Shown]:
+    """Every frame in order. A file that is damaged, or ends before its header says, raises an error."""
+    with open_video(path) as (container, stream):
+        stream.codec_context.thread_count = 1  # the workflow hands out the cores
+        usual_s = 1 / float(stream.average_rate or stream.guessed_rate or LABEL_RATE)
+        previous, origin_s, start_s = None, 0.0, 0.0
+        for frame in container.decode(stream):
+            if frame.is_corrupt:
+                raise _damaged(path, f"has a broken frame near {start_s:.1f} s")
+            if previous is None:
+                origin_s = frame.time or 0.0
+            else:
+                now_s = start_s + usual_s if frame.pts is None else max(frame.time - origin_s, start_s)
+                if now_s > MAX_DURATION_S:
+                    _check_length(path, now_s, None)
+                yield Shown(previous, start_s, now_s)
+                start_s = now_s
+            previous = frame
+        if previous is None:
+            raise _damaged(path, "holds no frames")
+        end_s = start_s + (float((previous.duration or 0) * (stream.time_base or 0)) or usual_s)
+        _check_length(path, end_s, _promised_s(container, stream))
+        yield Shown(previous, start_s, end_s)
+
+
+def sample_frames(
+    path: Path, time_offset_s: float = 0.0, *, first: int = 0
+) -> Generator[tuple[int, np.ndarray], None, None]:
+    """Label frames from `first` on, each with the RGB picture (height, width, 3) on screen at its middle.
+
+    `time_offset_s` is the video's time at the audio's start. Frames before the video starts are left out.
+    """
+    width, height = video_size(path)
+    converter = VideoReformatter()
+    index = start = max(first, math.ceil(-time_offset_s * LABEL_RATE - 0.5))
+    end_s = 0.0
+    for frame, _, end_s in decode(path):
+        image = None
+        # The microsecond settles ties one way, where a frame starts exactly at the middle.
+        while (index + 0.5) / LABEL_RATE + time_offset_s + 1e-6 < end_s:
+            if image is None:
+                image = converter.reformat(frame, width, height, "rgb24").to_ndarray()
+            yield index, image
+            index += 1
+    if index == start:
+        wanted_s = (start + 0.5) / LABEL_RATE + time_offset_s
+        raise SeldflowError(f"{path}: ends at {end_s:.2f} s, before {wanted_s:.2f} s. Check the time offset.")
+
+
+def read_ahead(items: Generator[T, None, None], depth: int) -> Generator[T, None, None]:
+    """The same items, none of which is None, made up to `depth` ahead in a second thread."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        pending = deque(pool.submit(next, items, None) for _ in range(depth))
+        while (item := pending.popleft().result()) is not None:
+            pending.append(pool.submit(next, items, None))
+            yield item
+    finally:
+        pool.shutdown(cancel_futures=True)
+        items.close()
