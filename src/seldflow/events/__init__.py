@@ -1,0 +1,1 @@
+"""Mono sound events: cutting them from their sources, tagging and selecting them."""

@@ -1,0 +1,1 @@
+"""Spatial scenes: rooms, the placing of events, and rendering."""
