@@ -51,6 +51,12 @@ class DetectorSettings(NetworkSettings):
     size_px: int = Field(
         1333, ge=64, le=8192, description="The longest side that `faster-rcnn` and `huggingface` see."
     )
+    proposals: int = Field(
+        300,
+        ge=1,
+        le=10_000,
+        description="Regions that `faster-rcnn` classifies. torchvision's default is 1000.",
+    )
 
     @model_validator(mode="after")
     def _names_one_model(self) -> Self:

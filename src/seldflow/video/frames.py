@@ -18,6 +18,7 @@ from seldflow.spatial.timing import LABEL_RATE, MAX_DURATION_S
 
 T = TypeVar("T")
 _HEADER_SLACK_S = 0.25
+_SEEK_MARGIN_S = 2.0  # seeking goes by decoding time, which runs ahead of the time shown
 
 
 class Shown(NamedTuple):
@@ -95,13 +96,13 @@ def _check_length(path: Path, end_s: float, promised_s: float | None) -> None:
         raise SeldflowError(f"{path}: is longer than the limit of {MAX_DURATION_S // 3600} hours.")
 
 
-def decode(path: Path) -> Iterator[Shown]:
-    """Every frame in order. A file that is damaged, or ends before its header says, raises an error."""
+def decode(path: Path, from_s: float = 0.0) -> Iterator[Shown]:
+    """Every frame from some time before `from_s` on. A damaged or truncated file raises an error."""
     with open_video(path) as (container, stream):
         stream.codec_context.thread_count = 1  # the workflow hands out the cores
         usual_s = 1 / float(stream.average_rate or stream.guessed_rate or LABEL_RATE)
         previous, origin_s, start_s = None, 0.0, 0.0
-        for frame in container.decode(stream):
+        for frame in _frames(container, stream, from_s):
             if frame.is_corrupt:
                 raise _damaged(path, f"has a broken frame near {start_s:.1f} s")
             if previous is None:
@@ -120,6 +121,16 @@ def decode(path: Path) -> Iterator[Shown]:
         yield Shown(previous, start_s, end_s)
 
 
+def _frames(container: InputContainer, stream: av.VideoStream, from_s: float) -> Iterator[av.VideoFrame]:
+    frames = container.decode(stream)
+    if from_s > _SEEK_MARGIN_S and (opening := next(frames, None)):
+        yield opening  # the origin of time
+        if opening.pts is not None and stream.time_base:
+            container.seek(opening.pts + int((from_s - _SEEK_MARGIN_S) / stream.time_base), stream=stream)
+            frames = container.decode(stream)
+    yield from frames
+
+
 def sample_frames(
     path: Path, time_offset_s: float = 0.0, *, first: int = 0
 ) -> Generator[tuple[int, np.ndarray], None, None]:
@@ -131,7 +142,7 @@ def sample_frames(
     converter = VideoReformatter()
     index = start = max(first, math.ceil(-time_offset_s * LABEL_RATE - 0.5))
     end_s = 0.0
-    for frame, _, end_s in decode(path):
+    for frame, _, end_s in decode(path, first and first / LABEL_RATE + time_offset_s):
         image = None
         # The microsecond settles ties one way, where a frame starts exactly at the middle.
         while (index + 0.5) / LABEL_RATE + time_offset_s + 1e-6 < end_s:

@@ -9,6 +9,8 @@ from seldflow.video.networks import Detector
 
 _OVERLAP = 1 / 8
 """How much of the left side the detector sees again on the right: 45 degrees."""
+_SAME_PERSON = 0.5
+"""The overlap above which two boxes show one person, as in Faster R-CNN's own suppression."""
 
 
 def wrap(offset: np.ndarray, width: int) -> np.ndarray:
@@ -66,8 +68,18 @@ def detect_around(detector: Detector, images: Sequence[np.ndarray], min_score: f
             raise SeldflowError("The detector returned NaN. Check its weights, or set `precision: float32`.")
         found = _merge_copies(found[(found[:, 4] >= min_score) & (sizes(found) >= 1).all(1)], width, extra)
         found[:, :4] = nearest_copy(found[:, :4], width / 2, width)
-        people.append(found)
+        people.append(_drop_repeats(found, width))
     return people
+
+
+def _drop_repeats(found: np.ndarray, width: int) -> np.ndarray:
+    """Detectors without non-maximum suppression, such as DETR, sometimes give one person two boxes."""
+    if len(found) < 2:
+        return found
+    found = found[np.argsort(-found[:, 4], kind="stable")]
+    boxes = found[:, None, :4]
+    alike = overlap(boxes, nearest_copy(found[:, :4], centres(boxes)[..., 0], width)) > _SAME_PERSON
+    return found[~np.triu(alike, 1).any(axis=0)]
 
 
 def _merge_copies(found: np.ndarray, width: int, extra: int) -> np.ndarray:
@@ -83,7 +95,7 @@ def _merge_copies(found: np.ndarray, width: int, extra: int) -> np.ndarray:
         one, others = np.clip(first, *in_strip), np.clip(seconds, *in_strip)
         shared, alike = shared_area(one, others), overlap(one, others)
         # A sliver's box is unreliable, so for a cut view it is enough to lie mostly within the other.
-        same = alike > 0.5
+        same = alike > _SAME_PERSON
         same |= first_cut & (shared > 0.6 * sizes(first).prod())
         same |= seconds_cut & (shared > 0.6 * sizes(seconds).prod(axis=1))
         if not (same := same & keep[rights]).any():
