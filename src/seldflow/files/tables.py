@@ -64,7 +64,7 @@ def read_rows(path: Path, text: str | None = None) -> list[Row]:
     """Rows that are not blank, separated by tabs, semicolons or commas."""
     text = read_text(path) if text is None else text
     # The last lines are data, whatever titles the file starts with. Commas come last: they may be decimal.
-    sample = [re.sub(r'"[^"]*"', "", line).strip(" ") for line in text[-20_000:].splitlines()[-20:]]
+    sample = [re.sub(r'"[^"]*"', "q", line).strip(" ") for line in text[-20_000:].splitlines()[-20:]]
     sample = [line for line in sample if line.strip()]
     counts = {mark: sum(mark in line.strip() for line in sample) for mark in "\t;,"}
     delimiter = max(counts, key=counts.__getitem__) if any(counts.values()) else ","
