@@ -1,8 +1,9 @@
 """Settings of the sound events that scenes are made of."""
 
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from seldflow.config.base import Location, OptionalLocation, Precision, Settings
 
@@ -16,8 +17,8 @@ class EventSource(Settings):
         description="AudioSet-strong clips, FSD50K as published, or one subfolder per class.",
     )
     path: Location = Field(description="The folder that holds the audio, at any depth.")
-    tables: Annotated[tuple[Location, ...], Field(exclude=True)] = Field(
-        default=(), description="For `audioset`: the strong-label TSV files."
+    tables: tuple[Annotated[Path, AfterValidator(Path.expanduser)], ...] = Field(
+        default=(), exclude=True, description="For `audioset`: the strong-label TSV files."
     )
     folders: dict[str, str] = Field(
         default={},

@@ -35,7 +35,9 @@ def read_strong_labels(paths: Iterable[Path]) -> dict[Excerpt, dict[str, list[Sp
     """For each excerpt, the spans in seconds of each id. The framed tables' absences are skipped."""
     labels: dict[Excerpt, dict[str, list[Span]]] = {}
     for path in paths:
-        for record in read_records(path, _COLUMNS):
+        if not (records := read_records(path, _COLUMNS)):
+            raise SeldflowError(f"{path}: has a header, but no labels. Copy it again.")
+        for record in records:
             # Spreadsheets guard an id that starts with "-" by an apostrophe.
             if not (found := _SEGMENT_ID.fullmatch(record["segment_id"].removeprefix("'"))):
                 raise record.row.error(

@@ -52,6 +52,7 @@ def read_mono(path: Path, start_s: float = 0.0, duration_s: float = LONGEST_CLIP
             audio = file.read(round(duration_s * rate), "float32", always_2d=True)
     if not np.isfinite(audio).all():
         raise SeldflowError(f"{path}: has a NaN or infinite sample.")
+    audio = audio - audio.sum(axis=0) / max(len(audio), 1)  # resampling would turn an offset into two thumps
     mono = audio @ np.full(audio.shape[1], 1 / audio.shape[1], np.float32)
     powers = np.einsum("sc,sc->c", audio, audio)
     if mono @ mono < 0.05 * powers.max():  # channels in opposite phase have cancelled
@@ -137,6 +138,8 @@ def join(clips: Sequence[Clip]) -> Clip:
 
 def read_event_file(name: str, class_name: str, path: Path, origin: str, cut: CutSettings) -> Clip | LeftOut:
     """A file that is one clip as a whole."""
+    if (printable := name.encode(errors="replace").decode()) != name:
+        return LeftOut(printable, class_name, "unreadable", "its name is not UTF-8. Rename it.")
     try:
         samples = trim(read_mono(path), cut)
     except SeldflowError as error:

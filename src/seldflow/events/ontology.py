@@ -44,6 +44,8 @@ def _reachable(ids: Iterable[str], links: Mapping[str, Sequence[str]]) -> set[st
 def read_tag_ids(path: Path) -> list[str]:
     """The ids of a table with the columns index and mid, in the order of the index."""
     records = sorted(read_records(path, ["index", "mid"]), key=lambda record: record.number("index"))
+    if not records:
+        raise SeldflowError(f"{path}: has a header, but lists no tags. Copy it again.")
     for expected, record in enumerate(records):
         if record.number("index") != expected:
             raise record.row.error(f"has the index {record['index']} where {expected} is due.")

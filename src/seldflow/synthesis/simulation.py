@@ -136,18 +136,13 @@ def _tails(
     taps = max(round(rt60_s * SAMPLE_RATE), _EARLY_TAPS)
     after_s = (np.arange(taps) - PULSE_CENTRE) / SAMPLE_RATE
     flight_s = after_s + distance_m / SPEED_OF_SOUND_M_S
+    # Within the early part the tail stands only for images of higher order; after it, for all.
+    early = np.arange(taps) < _EARLY_TAPS - PULSE_TAPS + PULSE_CENTRE
+    reflections = flight_s / free_time_s
+    share = np.where(early, np.clip((reflections - _IMAGE_ORDER + 0.5) / 2, 0, 1) * (after_s > 0.002), 1)
+    reflections = np.where(early, np.maximum(reflections, _IMAGE_ORDER + 1), reflections)
     # One image per room volume, each falling as 1/r², brings 4 pi c / V of energy per second.
-    power = (
-        4
-        * np.pi
-        * SPEED_OF_SOUND_M_S
-        / volume_m3
-        / SAMPLE_RATE
-        * 10 ** (-6 * np.maximum(flight_s, 0) / rt60_s)
-    )
-    # The tail stands for the images of higher order, and for all that come after the early part.
-    share = np.clip((flight_s / free_time_s - _IMAGE_ORDER + 0.5) / 2, 0, 1) * (after_s > 0.002)
-    share[_EARLY_TAPS - PULSE_TAPS + PULSE_CENTRE :] = 1
-    envelope = np.sqrt(power * share).astype(np.float32)
+    power = 4 * np.pi * SPEED_OF_SOUND_M_S / volume_m3 / SAMPLE_RATE
+    envelope = np.sqrt(power * share * 10 ** (-6 * reflections * free_time_s / rt60_s)).astype(np.float32)
     variants = [diffuse_noise(taps, rng) for _ in range(_TAIL_VARIANTS)]
     return {name: np.stack([noise[name] for noise in variants]) * envelope for name in FORMATS}
