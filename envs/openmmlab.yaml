@@ -2,6 +2,7 @@
 # mmpose with `pip install --no-deps`, which this format cannot express.
 channels:
   - conda-forge
+  - nodefaults
 dependencies:
   - python=3.10
   - mmcv=2.1.0  # mmdet 3.3 refuses 2.2

@@ -8,7 +8,7 @@ from typing import Any
 from seldflow.config.keypoints import NetworkSettings
 from seldflow.config.video import VideoSettings
 from seldflow.errors import SeldflowError
-from seldflow.files.hashing import Source, hash_file
+from seldflow.files.hashing import Source, hash_file, hash_value
 from seldflow.planning.graph import Graph, Task
 from seldflow.planning.weights import plan_weights
 from seldflow.recordings.manifest import Recording
@@ -63,18 +63,26 @@ def _network_files(graph: Graph, role: str, network: NetworkSettings) -> dict[st
     """All that a network reads, so that the key follows its content."""
     files: dict[str, Any] = {}
     if network.weights and network.name == "huggingface":
-        name = f"video/{role}/weights"
-        files["folder"] = graph.inventory.folder(name, network.weights, _MODEL_FOLDER_SUFFIXES)
+        files["folder"] = graph.inventory.folder(
+            _name(network.weights), network.weights, _MODEL_FOLDER_SUFFIXES
+        )
     elif network.weights:
         if network.weights.is_dir():
             raise SeldflowError(f"{network.weights}: is a folder. Set the {role}'s `weights` to a file.")
-        files["weights"] = graph.inventory.file(f"video/{role}/weights", network.weights)
+        files["weights"] = graph.inventory.file(_name(network.weights), network.weights)
     elif network.name in PUBLISHED:
         files["published"] = plan_weights(graph, PUBLISHED[network.name])
     if network.config:
-        files["config"] = graph.inventory.file(f"video/{role}/config", network.config)
-        files["bases"] = graph.inventory.derived(f"video/{role}/bases", network.config, _base_hashes)
+        files["config"] = graph.inventory.file(_name(network.config), network.config)
+        files["bases"] = graph.inventory.derived(
+            f"{_name(network.config)}/bases", network.config, _base_hashes
+        )
     return files
+
+
+def _name(path: Path) -> str:
+    """Tells apart the files of different experiments, without revealing where they are."""
+    return f"video/{hash_value(path.parts[-2:])}/{path.name}"
 
 
 def _base_hashes(config: Path, within: tuple[Path, ...] = ()) -> list[str]:

@@ -35,6 +35,12 @@ class Overlay:
     classes: Sequence[str] = ()
     yaw_offset_deg: float = 0.0
 
+    def busiest_frame(self) -> int:
+        """A frame with the most people and labels, among those that the video covers."""
+        frames = np.concatenate([self.people.frame, self.labels.frame if self.labels else []]).astype(int)
+        covered = int((video_duration_s(self.video) - self.time_offset_s) * LABEL_RATE)
+        return int(np.bincount(frames[frames < covered], minlength=1).argmax())
+
     def picture(self, frame: int) -> np.ndarray:
         """The RGB image (height, width, 3) of one label frame, at least 960 pixels wide."""
         with closing(sample_frames(self.video, self.time_offset_s, first=frame)) as frames:
@@ -99,6 +105,4 @@ def read_overlay(video: Path, keypoints: Path) -> Overlay:
 def draw_frame(video: Path, keypoints: Path, frame: int | None = None) -> np.ndarray:
     """One RGB image (height, width, 3) with boxes and keypoints; by default a frame with the most people."""
     overlay = read_overlay(video, keypoints)
-    return overlay.picture(
-        int(np.bincount(overlay.people.frame, minlength=1).argmax()) if frame is None else frame
-    )
+    return overlay.picture(overlay.busiest_frame() if frame is None else frame)

@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# Installs what the video branch's integration tests and benchmark need. Run it from the checkout's root.
+set -euo pipefail
+
+.venv/bin/python -m pip install --quiet openvino transformers
+.venv/bin/seldflow setup-openmmlab
+
+if [ ! -f /usr/share/doc/opencv-doc/examples/data/vtest.avi ]; then
+    apt-get update -qq
+    apt-get install -y -qq --no-install-recommends opencv-doc
+fi
+
+# A pose network with real weights, for tests only. Nothing else of its wheel is installed.
+if [ ! -f .envs/pose_landmark_full.tflite ]; then
+    download=$(mktemp -d)
+    trap 'rm -rf "$download"' EXIT
+    .venv/bin/python -m pip download --quiet --no-deps --only-binary :all: --python-version 3.11 \
+        --dest "$download" mediapipe==0.10.21
+    .venv/bin/python -m zipfile --extract "$download"/*.whl "$download"
+    mkdir -p .envs
+    mv "$download/mediapipe/modules/pose_landmark/pose_landmark_full.tflite" .envs/
+fi
