@@ -50,7 +50,7 @@ def labels(rows):
 
 
 def write_recording(root, subset, stem, seed, *, seconds=3.0, n_classes=2, formats=("foa", "mic")):
-    """A recording in the STARSS layout: each class in turn, as a band of noise from a direction of its own."""
+    """A recording in the STARSS layout: each class in turn, as a band of noise from its own direction."""
     rng = np.random.default_rng(seed)
     n_frames = round(seconds * 10)
     audio = {name: noise(seconds, seed, 4) * 0.01 for name in formats}

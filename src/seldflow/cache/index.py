@@ -1,9 +1,9 @@
-"""Indexes: which cache files make up a recording. With them a cache is usable with no config."""
+"""Indexes: which cache files make up each recording. With one, a cache is usable with no config."""
 
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypedDict, cast
+from typing import Any, TypedDict
 
 from seldflow.errors import SeldflowError
 from seldflow.files.atomic import write_json
@@ -21,28 +21,45 @@ class CachedRecording(TypedDict):
     video: Path | None  # the file of the gaussians stage
 
 
-def index_path(cache: Path, name: str) -> Path:
-    return cache / "index" / f"{name}.json"
+class View(TypedDict):
+    """The data that some experiments share."""
+
+    experiments: list[str]
+    kind: str
+    classes: list[str]
+    recordings: list[CachedRecording]
 
 
-def write_index(path: Path, kind: str, classes: Sequence[str], recordings: Sequence[CachedRecording]) -> None:
-    cache = path.parents[1]
-    rows: list[dict[str, Any]] = [dict(recording) for recording in recordings]
-    for row in rows:
-        row.update({field: row[field].relative_to(cache).as_posix() for field in _FILES if row[field]})
-    write_json(path, {"kind": kind, "classes": list(classes), "recordings": rows})
+def write_index(path: Path, views: Sequence[View]) -> None:
+    """`path` is `<cache>/index/<project>.json`. Paths in it are relative to the cache."""
+
+    def relative(recording: Any) -> dict[str, Any]:
+        files = {name: recording[name].relative_to(path.parents[1]) for name in _FILES if recording[name]}
+        return recording | {name: file.as_posix() for name, file in files.items()}
+
+    write_json(path, [{**view, "recordings": list(map(relative, view["recordings"]))} for view in views])
 
 
-def read_index(cache: Path, name: str | None = None) -> tuple[str, list[str], list[CachedRecording]]:
-    """The feature kind, class names and recordings of the index `name`, or of the cache's only data."""
-    found = {path.stem: path.read_text("utf-8") for path in sorted((cache / "index").glob("[!.]*.json"))}
-    if not found:
+def read_index(cache: Path, experiment: str | None, *, video: bool = False) -> View:
+    """The data of `experiment`, or of `<project>/<experiment>` where projects differ.
+
+    By default, of the first experiment, or the first with video if `video` is set.
+    """
+    names, found = [], []
+    for path in sorted((cache / "index").glob("[!.]*.json")):
+        views = json.loads(path.read_bytes())
+        names += [f"{path.stem}/{name}" for view in views for name in view["experiments"]]
+        for view in views:
+            aliases = [alias for name in view.pop("experiments") for alias in (name, f"{path.stem}/{name}")]
+            fits = not video or any(recording["video"] for recording in view["recordings"])
+            if experiment in aliases or (experiment is None and fits):
+                found.append(view)
+                break
+    if not names:
         raise SeldflowError(f"{cache}: holds no index. Build the target `features` first.")
-    if name is None and len(set(found.values())) == 1:
-        name = next(iter(found))
-    if name not in found:
-        raise SeldflowError(f"{cache}: choose one of its indexes: {', '.join(found)}.")
-    index = json.loads(found[name])
-    for row in index["recordings"]:
-        row.update({field: cache / row[field] for field in _FILES if row[field]})
-    return index["kind"], index["classes"], cast(list[CachedRecording], index["recordings"])
+    if not found or any(view != found[0] for view in found):
+        wanted = "an `experiment` with video" if video else "`experiment`"
+        raise SeldflowError(f"{cache}: choose {wanted} from {', '.join(names)}.")
+    for recording in found[0]["recordings"]:
+        recording.update({name: cache / recording[name] for name in _FILES if recording[name]})
+    return found[0] | {"experiments": [experiment] if experiment else []}

@@ -1,9 +1,9 @@
 """What all settings share."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 Location = Annotated[Path, AfterValidator(Path.expanduser), Field(exclude=True)]
 OptionalLocation = Annotated[Annotated[Path, AfterValidator(Path.expanduser)] | None, Field(exclude=True)]
@@ -16,7 +16,15 @@ Precision = Literal["auto", "float32", "bfloat16", "float16"]
 class Settings(BaseModel):
     """Immutable and hashable. An unknown key is an error. Field descriptions become the reference page."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True, coerce_numbers_to_str=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_section(cls, value: Any) -> Any:
+        # What YAML makes of a section whose lines are all commented out.
+        return {} if value is None else value
 
     def __hash__(self) -> int:
         return hash(repr(self))

@@ -6,22 +6,6 @@ from pydantic import Field
 
 from seldflow.config.base import Ambisonics, Location, Settings
 
-STARSS_CLASSES = (
-    "Female speech",
-    "Male speech",
-    "Clapping",
-    "Telephone",
-    "Laughter",
-    "Domestic sounds",
-    "Walk/footsteps",
-    "Door open or close",
-    "Music",
-    "Musical instrument",
-    "Water tap/faucet",
-    "Bell",
-    "Knock",
-)
-
 
 class DatasetSettings(Settings):
     path: Location = Field(description="A folder in the STARSS layout, or a table of recordings.")

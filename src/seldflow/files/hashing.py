@@ -20,6 +20,12 @@ class Source(NamedTuple):
         return self.path
 
 
+def signature(path: Path) -> list[int]:
+    """Changes with the content. Unlike mtime, ctime cannot be set back."""
+    stat = path.stat()
+    return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
+
+
 def hash_file(path: Path) -> str:
     digest = xxhash.xxh3_128()
     with path.open("rb", buffering=0) as stream:

@@ -5,9 +5,11 @@ output path, is made from the stage's code and from every argument. Nothing else
 file that exists is up to date.
 """
 
+import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +18,8 @@ from pydantic import BaseModel
 from seldflow.files.hashing import Source, hash_value
 from seldflow.planning.code import CodeKeys
 from seldflow.planning.inventory import Inventory
+from seldflow.planning.memory import STATE
+from seldflow.runtime.worker import is_done
 
 _PLUG_IN = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
 
@@ -94,6 +98,14 @@ class Task:
         return [*self.step.arguments.needs, *self.arguments.needs]
 
     @property
+    def stamp(self) -> Path | None:
+        """Holds the key that made an output whose path does not show it."""
+        return STATE / "stamps" / hash_value(os.fspath(self.output)) if self.stamped else None
+
+    def is_done(self) -> bool:
+        return is_done(self.key, self.output, self.parts, self.stamp)
+
+    @property
     def sources(self) -> list[Source]:
         return [*self.step.arguments.sources, *self.arguments.sources]
 
@@ -105,11 +117,15 @@ class Step:
     graph: "Graph"
     stage: str
     key: str
-    folder: Path
+    root: Path
     suffix: str
     on_demand: bool
     arguments: Arguments
     tasks: dict[str, Task] = field(default_factory=dict)
+
+    @cached_property
+    def folder(self) -> Path:
+        return self.root / self.stage / self.key
 
     def task(
         self,
@@ -164,16 +180,5 @@ class Graph:
         shared = Arguments.of(arguments or {}, self.code)
         key = hash_value([stage, self.code.stage(stage), shared.keyed])
         if key not in self._steps:
-            folder = (root or self.cache) / stage / key
-            self._steps[key] = Step(self, stage, key, folder, suffix, on_demand, shared)
+            self._steps[key] = Step(self, stage, key, root or self.cache, suffix, on_demand, shared)
         return self._steps[key]
-
-
-def upstream(tasks: Iterable[Task]) -> set[Task]:
-    """The tasks and all that they need."""
-    found, pending = set(), list(tasks)
-    while pending:
-        if (task := pending.pop()) not in found:
-            found.add(task)
-            pending.extend(task.needs)
-    return found

@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 import sys
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
@@ -12,7 +11,9 @@ from seldflow.errors import SeldflowError
 from seldflow.files.atomic import write_text
 from seldflow.files.hashing import Source, hash_file
 from seldflow.files.listing import list_files
-from seldflow.planning.memory import FileMemory, load_state, save_state
+from seldflow.planning.memory import FileMemory, project_id
+
+IN_USE = "in use"
 
 
 class Inventory:
@@ -61,12 +62,12 @@ class Inventory:
         if name in self._recalled:
             return self._recalled[name]
         files = sorted(self._folder.glob("[!.]*.json"))
-        chosen = self._snapshot or load_state("project").get("id")
+        chosen = self._snapshot or project_id()
         found = {file.stem: json.loads(file.read_bytes()) for file in files}
         versions = {stem: values[name] for stem, values in found.items() if name in values}
         if not versions:
             raise SeldflowError(f"{path}: not found, and the cache does not know {name}. Correct the path.")
-        value = versions.get(chosen or "", next(iter(versions.values())))
+        value = versions.get(chosen, next(iter(versions.values())))
         if chosen not in versions and any(other != value for other in versions.values()):
             raise SeldflowError(
                 f"{path}: not found, and the cache holds several versions of {name}. "
@@ -76,15 +77,17 @@ class Inventory:
         self._recalled[name] = value
         return value
 
-    def publish(self) -> None:
-        """Write this project's snapshot into the cache, unless that is read-only."""
-        if not self._scanned:
-            return
-        state = load_state("project")
-        if "id" not in state:
-            save_state("project", state := {"id": f"project-{secrets.token_hex(4)}"})
-        path = self._folder / f"{state['id']}.json"
-        text = json.dumps(self._recalled | self._scanned)
-        writable = os.access(next(p for p in path.absolute().parents if p.exists()), os.W_OK)
-        if writable and not (path.exists() and path.read_text("utf-8") == text):
+    @property
+    def shareable(self) -> bool:
+        """Whether this project has raw inputs of its own, and may tell the cache about them."""
+        nearest = next(
+            folder for folder in (self._folder, *self._folder.absolute().parents) if folder.exists()
+        )
+        return bool(self._scanned) and os.access(nearest, os.W_OK)
+
+    def publish(self, in_use: Sequence[str]) -> None:
+        """Write this project's snapshot, with the cache files that it uses, which pruning then spares."""
+        path = self._folder / f"{project_id()}.json"
+        text = json.dumps(self._recalled | self._scanned | {IN_USE: in_use})
+        if self.shareable and not (path.exists() and path.read_text("utf-8") == text):
             write_text(path, text)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,15 +11,10 @@ from typing import Any
 
 from seldflow.errors import SeldflowError
 from seldflow.files.atomic import write_text
+from seldflow.files.hashing import signature
 
 STATE = Path(".seldflow")
 _CLOCK_TICK_NS = 2 * 10**9
-
-
-def signature(path: Path) -> list[int]:
-    """Changes with the content. Unlike mtime, ctime cannot be set back."""
-    stat = os.stat(path)  # noqa: PTH116 - twice as fast, and called for every file on every run
-    return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
 
 
 def load_state(name: str) -> dict[str, Any]:
@@ -28,6 +24,13 @@ def load_state(name: str) -> dict[str, Any]:
 
 def save_state(name: str, value: dict[str, Any]) -> None:
     write_text(STATE / f"{name}.json", json.dumps(value))
+
+
+def project_id() -> str:
+    """Tells apart the projects that fill one cache, without naming a path or a user."""
+    if not (state := load_state("project")):
+        save_state("project", state := {"id": f"project-{secrets.token_hex(4)}"})
+    return state["id"]
 
 
 class FileMemory:

@@ -21,7 +21,7 @@ _SYNTHETIC_FOLDS, _TEST_FOLD = ("1", "2"), "4"
 
 
 def find_recordings(root: Path) -> list[Recording[Path]]:
-    """Everything under `{foa,mic,video,metadata}[_dev|_eval]/`, at any depth, paired by subfolder and stem."""
+    """All under `{foa,mic,video,metadata}[_dev|_eval]/`, at any depth, paired by subfolder and stem."""
     if not root.is_dir():
         raise SeldflowError(f"{root}: no such folder.")
     groups: dict[tuple[bool, str, str], dict[str, Any]] = {}

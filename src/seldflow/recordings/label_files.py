@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +31,7 @@ _SPELLINGS = {
 _NAMES = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 _RULES = {
     "azimuth": "lies outside -360 to 360 degrees",
-    "elevation": "lies outside -90 to 90 degrees",
+    "elevation": "lies outside -90 to 90 degrees. Check the order of the columns",
     "zero": "is not 0",
     **dict.fromkeys("xyz", "is too large for a direction"),
     **dict.fromkeys(("frame", "class", "source"), "is not a whole number from 0"),
@@ -45,11 +45,19 @@ class _Table:
     lines: Sequence[int]
     names: tuple[str, ...] | None = None
     """Known from a header, or because the rows are events."""
+    faults: list[str] = field(default_factory=list)
 
     def refuse(self, bad: np.ndarray, column: np.ndarray, name: str, rule: str) -> None:
         if bad.any():
             row = int(bad.argmax())
-            raise SeldflowError(f"{self.path}, line {self.lines[row]}: the {name} {column[row]:g} {rule}.")
+            more = f" The same in {bad.sum() - 1} more row(s)." if bad.sum() > 1 else ""
+            self.faults.append(
+                f"{self.path}, line {self.lines[row]}: the {name} {column[row]:g} {rule}.{more}"
+            )
+
+    def stop_at_faults(self) -> None:
+        if self.faults:
+            raise SeldflowError("\n".join(self.faults))
 
 
 def read_labels(path: Path, classes: Sequence[str], *, dialect: str | None = None) -> Labels:
@@ -85,6 +93,15 @@ def read_label_files(
             names = table.names or COLUMNS[dialect or ""]
         results.append(_to_labels(table, names, len(classes), predictions))
     return results
+
+
+def first_line_past(path: Path, classes: Sequence[str], n_frames: int) -> int:
+    """The line of the first label that reaches beyond a recording of `n_frames`."""
+    table = _read_table(path, classes)
+    names = table.names or ("frame",)
+    timed = "frame" if "frame" in names else "offset"
+    end = table.values[:, names.index(timed)]
+    return table.lines[int((end >= n_frames if timed == "frame" else end * LABEL_RATE > n_frames).argmax())]
 
 
 def _readings(table: _Table, predictions: bool) -> list[str]:
@@ -180,7 +197,7 @@ def _to_labels(table: _Table, names: Sequence[str], n_classes: int, predictions:
         if name in _RULES:
             table.refuse(impossible_rows(name, column), column, name, _RULES[name])
     class_index, count = columns["class"], len(table.values)
-    rule = f"is out of range: there are {n_classes} classes, counted from 0"
+    rule = f"is out of range: there are {n_classes} classes, counted from 0. Correct it, or `classes`"
     table.refuse(class_index >= n_classes, class_index, "class", rule)
     source = columns.get("source", np.zeros(count))
     table.refuse(source >= 2**31, source, "source", "is too large")
@@ -188,9 +205,9 @@ def _to_labels(table: _Table, names: Sequence[str], n_classes: int, predictions:
         azimuth, elevation = wrap_azimuth(columns["azimuth"]), columns["elevation"]
     else:
         azimuth, elevation = to_angles(np.stack([columns[axis] for axis in "xyz"], axis=-1))
+    distance = _distance_m(table, columns, predictions)
     frame, rows = _frames(table, columns)
     frame, class_index, source = (c.astype(np.int64) for c in (frame, class_index[rows], source[rows]))
-    distance = _distance_m(table, columns, predictions)
     return Labels(frame, class_index, source, azimuth[rows], elevation[rows], distance[rows])
 
 
@@ -215,11 +232,13 @@ def _frames(table: _Table, columns: dict[str, np.ndarray]) -> tuple[np.ndarray, 
     beyond = f"lies beyond the limit of {MAX_DURATION_S // 3600} hours"
     if "frame" in columns:
         table.refuse(columns["frame"] >= MAX_LABEL_FRAMES, columns["frame"], "frame", beyond)
+        table.stop_at_faults()
         return columns["frame"], slice(None)
     onset, offset = columns["onset"], columns["offset"]
     table.refuse(onset < 0, onset, "onset", "is negative")
     table.refuse(offset > MAX_DURATION_S, offset, "offset", beyond)
     table.refuse(offset <= onset, offset, "offset", "is not after the onset")
+    table.stop_at_faults()
     # An event is active in every frame that it touches. Rounding first keeps 0.3 s out of frame 2.
     first = np.floor(np.round(onset * LABEL_RATE, 6)).astype(np.int64)
     lengths = np.maximum(np.ceil(np.round(offset * LABEL_RATE, 6)).astype(np.int64) - first, 1)

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sized
 from typing import TypeVar
 
 T = TypeVar("T")
-_LOG_EVERY_S = 30
+_LOG_EVERY_S = 20
 
 
 def track(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
-    """A bar on a terminal; elsewhere, as in logs and on clusters, a line every half minute."""
+    """A moving bar on a terminal; elsewhere, as in rules and their logs, a bar on a new line now and then."""
     total = len(items) if total is None and isinstance(items, Sized) else total
     if sys.stderr.isatty():
         from rich import console, markup, progress
@@ -18,9 +18,13 @@ def track(items: Iterable[T], description: str, total: int | None = None) -> Ite
         terminal = console.Console(stderr=True)
         yield from progress.track(items, markup.escape(description), total, console=terminal, transient=True)
         return
-    reported = time.monotonic()
+    started = reported = time.monotonic()
     for done, item in enumerate(items, 1):
         yield item
         if time.monotonic() - reported > _LOG_EVERY_S:
-            reported = time.monotonic()
-            print(f"{description}: {done} of {total or '?'}", file=sys.stderr, flush=True)
+            started = reported = time.monotonic()
+            state = f"{done}"
+            if total:
+                left_min = (reported - started) * (total - done) / done / 60
+                state = f"[{'#' * (20 * done // total):.<20}] {done} of {total}, {left_min:.1f} min left"
+            print(f"{description}: {state}", file=sys.stderr, flush=True)

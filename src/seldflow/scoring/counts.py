@@ -17,7 +17,7 @@ FIELDS = (
     "relative",
     "errors",
 )
-"""Rows of a counts array (field, class). `errors`, S + D + I, belongs to no class and stands under the first."""
+"""Rows of a counts array (field, class). `errors` (S + D + I) has no class, and stands under the first."""
 
 MAX_ANGLE_DEG = 20
 MAX_RELATIVE_DISTANCE = 1
@@ -50,7 +50,8 @@ def count(predictions: Labels, references: Labels, n_classes: int, edition: str 
     angle = np.bincount(track_of, pairs.error_deg[order], len(tracks)) / np.bincount(
         track_of, None, len(tracks)
     )
-    distance = relative = np.zeros(len(tracks))
+    distance: np.ndarray = np.zeros(len(tracks))
+    relative = distance
     if edition == "2024":
         true_m = references.distance_m[pairs.reference]
         off_m = np.abs(true_m - predictions.distance_m[pairs.prediction])

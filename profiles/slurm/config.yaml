@@ -1,0 +1,8 @@
+# snakemake --profile profiles/slurm all, or in a project folder: seldflow run --profile slurm all
+# Memory, time and GPUs come with each rule; see docs/clusters.md to change them or to name a partition.
+executor: slurm
+jobs: 100
+# A retry has twice the memory. Training resumes where it was, so this also covers pre-emption.
+retries: 3
+slurm-requeue: true
+latency-wait: 60

@@ -1,0 +1,220 @@
+"""Reading `config.yaml`, and resolving its experiments."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from seldflow.config.model import BUILT_IN
+from seldflow.config.project import Experiment, Project, Recipe
+from seldflow.errors import SeldflowError
+from seldflow.files.tables import read_text
+
+MAX_CONFIG_BYTES = 1 << 20
+MAX_DEPTH = 20
+MAX_VALUES = 200_000
+_EXPERIMENT_NAME = re.compile(r"[^\W_][\w+. -]{0,79}")
+_Loader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    text = read_text(path, MAX_CONFIG_BYTES)
+    try:
+        _check_size(text, path)
+        _check_keys(yaml.compose(text, _Loader), path)
+        value = yaml.load(text, _Loader)
+    except (yaml.YAMLError, ValueError) as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        hint = " Indent with spaces, not tabs." if mark and "\t" in text.split("\n")[mark.line] else ""
+        raise SeldflowError(f"{path}{f', line {mark.line + 1}' if mark else ''}: {problem}.{hint}") from error
+    if not isinstance(value, dict | None):
+        raise SeldflowError(f"{path}: must be settings of the form `name: value`.")
+    return value or {}
+
+
+def _check_size(text: str, path: Path) -> None:
+    """Works on parser events, so that neither deep nesting nor aliases of aliases are ever built."""
+    sizes: dict[str, int] = {}
+    open_nodes: list[tuple[str | None, int]] = []
+    count = 0
+    for event in yaml.parse(text, _Loader):
+        if isinstance(event, yaml.AliasEvent):
+            inside_itself = any(anchor == event.anchor for anchor, _ in open_nodes)
+            count += MAX_VALUES if inside_itself else sizes.get(event.anchor or "", 0)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            open_nodes.append((event.anchor, count))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = open_nodes.pop()
+            sizes[anchor or ""] = count - start
+        count += 1
+        if len(open_nodes) > MAX_DEPTH or count > MAX_VALUES:
+            raise SeldflowError(f"{path}: exceeds the limit of {MAX_DEPTH} levels or {MAX_VALUES:,} values.")
+
+
+def _check_keys(node: yaml.Node | None, path: Path) -> None:
+    if isinstance(node, yaml.MappingNode):
+        seen = set()
+        for key, value in node.value:
+            if str(key.value) in seen:
+                raise SeldflowError(f"{path}, line {key.start_mark.line + 1}: `{key.value}` is set twice.")
+            seen.add(str(key.value))
+            _check_keys(value, path)
+    elif isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            _check_keys(item, path)
+
+
+def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Sections merge key by key; lists and single values are replaced."""
+    merged = dict(base)
+    for key, value in overrides.items():
+        both_sections = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = merge(base[key], value) if both_sections else value
+    return merged
+
+
+def _validate(model: type[Model], values: Mapping[str, Any], origin: str) -> Model:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        lines = []
+        for fault in error.errors():
+            place = fault["loc"]
+            if fault["type"] == "extra_forbidden":
+                near = get_close_matches(str(place[-1]).lower(), _keys_at(model, place[:-1]), 1)
+                message = "unknown key" + (f". Did you mean `{near[0]}`?" if near else "")
+            else:
+                given = "" if isinstance(fault["input"], dict) else f" (got {str(fault['input'])[:60]!r})"
+                message = fault["msg"].removeprefix("Value error, ").replace("valid tuple", "list") + given
+            lines.append(f"{origin}{'.'.join(map(str, place))}: {message}")
+        raise SeldflowError("\n".join(lines)) from error
+
+
+def section_of(annotation: Any) -> type[BaseModel] | None:
+    """The settings class in a field's type, also inside a tuple, a dict or a union."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(section_of, get_args(annotation))), None)
+
+
+def _keys_at(model: type[BaseModel], place: tuple[Any, ...]) -> list[str]:
+    for name in place:
+        if name in model.model_fields:
+            model = section_of(model.model_fields[name].annotation) or model
+    return list(model.model_fields)
+
+
+class Config:
+    """A validated project, with its experiments in full. Each comes after those that it builds on."""
+
+    def __init__(self, values: Mapping[str, Any], origin: str = "config") -> None:
+        self._origin = origin
+        self.project = _validate(Project, values, f"{origin}: ")
+        self._shared = {key: value for key, value in values.items() if key in Recipe.model_fields}
+        self._overrides = {name: own or {} for name, own in self.project.experiments.items()} or {
+            "default": {}
+        }
+        self.listed = list(self._overrides)
+        self.experiments: dict[str, Experiment] = {}
+        for name in self.listed:
+            self._resolve(name, ())
+        for what, names in (
+            ("classes", self.project.classes),
+            ("seeds", self.project.seeds),
+            ("experiments", self.listed),
+            ("datasets", [dataset.label for dataset in self.project.datasets]),
+        ):
+            name, times = max(
+                Counter(str(name).casefold() for name in names).items(), key=lambda p: p[1], default=("", 0)
+            )
+            if times > 1:
+                raise SeldflowError(f"{origin}: {what}: {name!r} appears twice. Give each its own name.")
+        for name in self.project.compare or ():
+            self._require(name, "compare", ())
+
+    def _require(self, name: str, asker: str, chain: tuple[str, ...]) -> None:
+        if name not in self._overrides:
+            raise SeldflowError(f"{self._origin}: {asker}: there is no experiment {name!r}.")
+        if name in chain:
+            raise SeldflowError(f"{self._origin}: experiments form a circle: {' -> '.join([*chain, name])}.")
+
+    def _values(self, name: str, chain: tuple[str, ...] = ()) -> dict[str, Any]:
+        own = self._overrides[name]
+        if own.get("extends") is None:
+            return merge(self._shared, own)
+        self._require(base := str(own["extends"]), f"experiments.{name}.extends", (*chain, name))
+        return merge(self._values(base, (*chain, name)) | {"paper": {}}, own)
+
+    def _resolve(self, name: str, chain: tuple[str, ...]) -> None:
+        if name in self.experiments:
+            return
+        origin = f"{self._origin}: experiments.{name}"
+        if not _EXPERIMENT_NAME.fullmatch(name):
+            raise SeldflowError(f"{origin}: names a folder, so use letters, digits, spaces and _ + . - only.")
+        experiment = _validate(Experiment, self._values(name), f"{origin}.")
+        for parent in experiment.parents:
+            self._require(parent, f"experiments.{name}", (*chain, name))
+            self._resolve(parent, (*chain, name))
+        if fault := self._conflict(experiment):
+            raise SeldflowError(f"{origin}: {fault}.")
+        self.experiments[name] = experiment
+
+    def _conflict(self, experiment: Experiment) -> str | None:
+        model, training, decoding = experiment.model, experiment.training, experiment.decoding
+        members = [self.experiments[name] for name in experiment.ensemble] or [experiment]
+        origins = [experiment.teacher, experiment.adapt, experiment.ensemble, training.start_from]
+        parent = self.experiments.get(experiment.teacher or experiment.adapt or "")
+        datasets = {dataset.label for dataset in self.project.datasets}
+        if model.name not in BUILT_IN and ":" not in model.name:
+            return f"model.name {model.name!r} is none of {', '.join(BUILT_IN)} or module:Class"
+        if model.options and model.name in BUILT_IN:
+            return "model.options is only for a module:Class"
+        if sum(map(bool, origins)) > 1:
+            return "set only one of teacher, adapt, ensemble and training.start_from"
+        if training.scaler and not training.start_from:
+            return "training.scaler belongs with training.start_from"
+        if not training.steps and not any(origins):
+            return "with 0 steps the network would be untrained"
+        if parent and (parent.ensemble or parent.adapt):
+            return "its teacher or generic model must be a single network"
+        if parent and (parent.features != experiment.features or parent.model.video > model.video):
+            return "its teacher or generic model must take the same features"
+        if parent and experiment.adapt and parent.model != model:
+            return f"needs the model settings of {experiment.adapt!r}. Add `extends: {experiment.adapt}`"
+        if model.video and experiment.features.kind == "salsa-lite":
+            return "video has 64 bins and cannot be stacked on salsa-lite. Use decoding.fusion"
+        if experiment.metrics == 2024 and not all(self._gives_distance(member) for member in members):
+            return "the 2024 metrics need `model: {distance: true}`"
+        if decoding.tune_thresholds and any(member.training.validation == "none" for member in members):
+            return "decoding.tune_thresholds needs validation"
+        if unknown := set(decoding.fusion_keypoints or ()) - set(self.project.classes):
+            return f"decoding.fusion_keypoints: {min(unknown)!r} is not among the classes"
+        if unknown := set(experiment.data.datasets or ()) - datasets:
+            return f"data.datasets: {min(unknown)!r} is none of {', '.join(sorted(datasets))}"
+        return None
+
+    def _gives_distance(self, experiment: Experiment) -> bool:
+        members = [self.experiments[name] for name in experiment.ensemble]
+        return all(map(self._gives_distance, members)) if members else experiment.model.distance
+
+
+def read_config(*paths: Path, overrides: Mapping[str, Any] | None = None) -> Config:
+    """Later files override earlier ones. Paths in them are relative to the project folder."""
+    values: dict[str, Any] = {}
+    for path in paths:
+        if not path.exists():
+            raise SeldflowError(
+                f"{path}: not found. Work in a project folder; `seldflow init DIR` makes one."
+            )
+        values = merge(values, read_yaml(path))
+    return Config(merge(values, overrides or {}), " + ".join(map(str, paths)))
+
+
+def load_config(path: Path) -> Project:
+    return read_config(path).project

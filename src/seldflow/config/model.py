@@ -1,0 +1,40 @@
+"""Settings of the SELD network."""
+
+from typing import Literal
+
+from pydantic import Field, JsonValue, PositiveInt
+
+from seldflow.config.base import Settings
+
+OutputForm = Literal["sed-doa", "accdoa", "multi-accdoa"]
+BUILT_IN = ("resnet-conformer", "crnn-2022", "crnn-2023", "wang-1", "wang-2", "wang-3", "wang-4")
+
+
+class ModelSettings(Settings):
+    name: str = Field("resnet-conformer", description=f"One of {', '.join(BUILT_IN)}, or `module:Class`.")
+    output: OutputForm | None = Field(
+        None, description="By default multi-accdoa for the CRNNs, and sed-doa for the others."
+    )
+    video: bool = Field(
+        False, description="Add the 12 Gaussian channels, and train on recordings with video."
+    )
+    distance: bool = Field(False, description="Also predict the distance, as in DCASE 2024.")
+    bounded: bool = Field(True, description="Pass directions through tanh. The 2024 baseline does not.")
+    channels: PositiveInt | None = Field(
+        None,
+        description="Convolution channels: 24 for the ResNet, doubling at each stage; 64 for the CRNNs.",
+    )
+    width: PositiveInt | None = Field(None, description="Of the Conformer (256) or the GRU (128).")
+    layers: PositiveInt | None = Field(None, description="Conformer blocks (8) or GRU layers (2).")
+    heads: PositiveInt | None = Field(None, description="Attention heads (8). They must divide the width.")
+    dropout: float | None = Field(None, ge=0, lt=1, description="0.1 in the Conformer, 0.05 in the CRNNs.")
+    blocks_per_stage: PositiveInt = Field(2, description="Residual blocks in each of the ResNet's stages.")
+    pool_early: bool = Field(
+        False,
+        description="Pool the ResNet's time and frequency right after its stem: about five times less work.",
+    )
+    options: dict[str, JsonValue] = Field({}, description="Keyword arguments for a `module:Class`.")
+
+    @property
+    def form(self) -> OutputForm:
+        return self.output or ("multi-accdoa" if self.name in BUILT_IN[1:] else "sed-doa")

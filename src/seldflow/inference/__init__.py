@@ -1,0 +1,1 @@
+"""From a checkpoint to events: windows, ensembles, thresholds and video fusion."""

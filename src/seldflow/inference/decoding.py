@@ -1,0 +1,42 @@
+"""From raw outputs (frame, track, class, 5) to events."""
+
+import numpy as np
+
+from seldflow.recordings.labels import Labels
+from seldflow.spatial.directions import angle_between_deg
+
+DEFAULT_THRESHOLD = 0.5
+_PAIRS = ((0, 1), (1, 2), (2, 0))
+
+
+def decode(
+    outputs: np.ndarray, thresholds: float | np.ndarray = DEFAULT_THRESHOLD, unify_deg: float = 15
+) -> Labels:
+    """One row per track whose activity exceeds the threshold, which may be one per class."""
+    active = outputs[..., 0] > np.asarray(thresholds, np.float32)
+    frame, class_index = np.nonzero(active.any(axis=1))
+    values, active = outputs[frame, :, class_index, 1:].astype(float), active[frame, :, class_index]
+    if outputs.shape[1] > 1:
+        _unify(values, active, unify_deg)
+    cell, track = np.nonzero(active)
+    rows = values[cell, track]
+    return Labels.from_vectors(
+        frame[cell], class_index[cell], rows[:, :3], distance_m=np.maximum(rows[:, 3], 0)
+    )
+
+
+def _unify(values: np.ndarray, active: np.ndarray, unify_deg: float) -> None:
+    """The official rule, in place: one similar pair is averaged; with more, all three tracks are."""
+    similar = np.array(
+        [
+            active[:, a] & active[:, b] & (angle_between_deg(values[:, a, :3], values[:, b, :3]) < unify_deg)
+            for a, b in _PAIRS
+        ]
+    )
+    count = similar.sum(axis=0)
+    for (kept, merged), flags in zip(_PAIRS, similar, strict=True):
+        cells = flags & (count == 1)
+        values[cells, kept] = (values[cells, kept] + values[cells, merged]) / 2
+        active[cells, merged] = False
+    values[count > 1, 0] = values[count > 1].mean(axis=1)
+    active[count > 1, 1:] = False

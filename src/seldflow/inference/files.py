@@ -1,0 +1,80 @@
+"""Prediction outside the workflow: from a checkpoint and raw files to events."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from seldflow.audio.features import read_features
+from seldflow.audio.moments import mean_and_deviation, swapped_sums
+from seldflow.config.inference import DecodingSettings, PredictionSettings
+from seldflow.config.video import VideoSettings
+from seldflow.errors import SeldflowError
+from seldflow.files.listing import list_files
+from seldflow.inference.decoding import decode
+from seldflow.inference.ensembles import join_classes
+from seldflow.inference.fusion import fuse
+from seldflow.inference.windows import predict_recording
+from seldflow.models.official import load_any_checkpoint
+from seldflow.recordings.labels import Labels
+from seldflow.runtime.devices import pick_device
+from seldflow.spatial.swaps import IDENTITY, SWAPS
+from seldflow.training.clips import ClipSource
+
+
+class Predictor:
+    """`model` is a seldflow checkpoint, a folder of single-class ones, or an official one for `classes`."""
+
+    def __init__(self, model: Path, classes: Sequence[str], *, scaler: Path | None = None) -> None:
+        paths = list_files(model, {".pt"}) if model.is_dir() else [model]
+        loaded = [load_any_checkpoint(path, classes, scaler) for path in paths]
+        self.checkpoints = [checkpoint for checkpoint, _ in loaded]
+        if not paths or (paths[1:] and any(len(checkpoint.classes) > 1 for checkpoint in self.checkpoints)):
+            raise SeldflowError(f"{model}: is not a folder of single-class checkpoints. Name one checkpoint.")
+        self.lacks_statistics = loaded[0][1]
+        self.kind, self.settings = self.checkpoints[0].kind, self.checkpoints[0].network.settings
+        self.classes = [name for checkpoint in self.checkpoints for name in checkpoint.classes]
+        for checkpoint in self.checkpoints:
+            checkpoint.network.to(pick_device())
+
+    def fit_statistics(self, audio: Sequence[Path], ambisonics: str) -> None:
+        """The last resort for an official checkpoint whose scaler is not at hand."""
+        sums, count = np.zeros(()), 0
+        for path in audio:
+            values, last_lag = read_features(path, self.kind, ambisonics)
+            sums, count = (
+                sums + swapped_sums(values, self.kind, last_lag)[SWAPS.index(IDENTITY)],
+                count + len(values),
+            )
+        self.checkpoints[0].network.set_statistics(*mean_and_deviation(sums, count))
+        print(
+            "The checkpoint has no scaler: fitted one on these recordings. Give --scaler to use its own.",
+            file=sys.stderr,
+        )
+
+    def video_settings(self) -> VideoSettings:
+        return VideoSettings.model_validate(self.checkpoints[0].video or {})
+
+    def predict(
+        self,
+        audio: Path,
+        people: dict[str, np.ndarray] | None,
+        *,
+        ambisonics: str,
+        prediction: PredictionSettings,
+        decoding: DecodingSettings,
+        thresholds: Sequence[float],
+    ) -> Labels:
+        """`people` is what `extract_people` found in the recording's video."""
+        values, last_lag = read_features(audio, self.kind, ambisonics)
+        source = ClipSource(self.kind, values, last_lag, people["gaussians"] if people else None)
+        outputs = join_classes(
+            [predict_recording(c.network, source, c.clip_s, prediction) for c in self.checkpoints]
+        )
+        events = decode(outputs, np.array(thresholds), decoding.unify_deg)
+        return (
+            fuse(events, people["directions"], self.classes, decoding)
+            if people and decoding.fusion
+            else events
+        )

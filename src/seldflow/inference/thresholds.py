@@ -1,0 +1,31 @@
+"""A threshold for each class, tuned on validation data."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from seldflow.inference.decoding import decode
+from seldflow.recordings.labels import Labels
+from seldflow.scoring.counts import count
+from seldflow.scoring.metrics import per_class
+
+_CANDIDATES = np.arange(2, 19) / 20
+
+
+def tune_thresholds(
+    pairs: Sequence[tuple[np.ndarray, Labels]], default: float, unify_deg: float
+) -> np.ndarray:
+    """From raw outputs and their labels. In a tie, and for an absent class, the nearest to `default` wins."""
+    n_classes = pairs[0][0].shape[2]
+    candidates = np.array(sorted({default, *_CANDIDATES}, key=lambda value: abs(value - default)))
+    costs = []
+    for threshold in candidates:
+        counts = np.sum(
+            [count(decode(out, threshold, unify_deg), truth, n_classes) for out, truth in pairs], axis=0
+        )
+        references, _, misplaced, false_alarms, misses = counts[:5]
+        scores = per_class(counts)
+        # The official error rate is shared by all classes. Here each class is charged its own.
+        errors = np.maximum(misplaced + false_alarms, misses) / np.maximum(references, 1)
+        costs.append((errors - scores["F"] + scores["LE"] / 180 - scores["LR"]) * (references > 0))
+    return candidates[np.argmin(costs, axis=0)]

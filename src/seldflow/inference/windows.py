@@ -1,0 +1,69 @@
+"""Running a network over a recording of any length.
+
+Raw outputs are float32 (frame, track, class, 5): activity, x, y, z, and the distance in metres or NaN.
+"""
+
+from itertools import pairwise, permutations
+
+import numpy as np
+import torch
+
+from seldflow.config.inference import PredictionSettings
+from seldflow.models.network import SeldNetwork
+from seldflow.runtime.devices import pick_dtype
+from seldflow.spatial.swaps import IDENTITY, SWAPS, Swap
+from seldflow.spatial.timing import FEATURES_PER_LABEL, LABEL_RATE
+from seldflow.training.clips import ClipSource
+
+_BATCH_FRAMES = {"cpu": 200, "cuda": 3200}
+
+
+def predict_recording(
+    network: SeldNetwork, source: ClipSource, clip_s: float, settings: PredictionSettings
+) -> np.ndarray:
+    """The raw outputs of a network in evaluation mode, on the device where it is."""
+    first = _predict_variant(network, source, clip_s, settings, IDENTITY)
+    if not settings.average_swaps:
+        return first
+    others = (_predict_variant(network, source, clip_s, settings, s) for s in SWAPS if s is not IDENTITY)
+    mean = sum((_align_tracks(other, first) for other in others), first) / len(SWAPS)
+    if network.detection is None:
+        mean[..., 0] = np.linalg.norm(mean[..., 1:4], axis=-1)
+    return mean
+
+
+@torch.inference_mode()
+def _predict_variant(
+    network: SeldNetwork, source: ClipSource, clip_s: float, settings: PredictionSettings, swap: Swap
+) -> np.ndarray:
+    device, total = network.mean.device, source.n_frames
+    dtype = pick_dtype(settings.precision, device)
+    length = min(round(clip_s * LABEL_RATE), total)
+    starts = [*range(0, total - length, max(1, round(length * (1 - settings.overlap)))), total - length]
+    # Each frame comes from the window in which it is most central. Averaging windows would blend tracks,
+    # whose order is arbitrary.
+    edges = [
+        0,
+        *((before + after + length) // 2 for before, after in pairwise(starts)),
+        total,
+    ]
+    outputs = np.empty((total, network.n_tracks, network.n_classes, 5), np.float32)
+    size = min(len(starts), max(1, _BATCH_FRAMES.get(device.type, 1) // length))
+    batch = np.empty((size, length * FEATURES_PER_LABEL, *network.mean.shape), np.float32)
+    for at in range(0, len(starts), size):
+        chosen = starts[at : at + size]
+        for window, start in zip(batch, chosen, strict=False):
+            source.read_features(window, start, swap)
+        with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
+            packed = network(torch.from_numpy(batch[: len(chosen)]).to(device)).packed().cpu().numpy()
+        for n, (start, values) in enumerate(zip(chosen, packed, strict=True), at):
+            outputs[edges[n] : edges[n + 1]] = values[edges[n] - start : edges[n + 1] - start]
+    outputs[..., 1:4] = outputs[..., 1:4] @ swap.matrix
+    return outputs
+
+
+def _align_tracks(outputs: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """Reorder the tracks of each frame and class to lie nearest to the reference's."""
+    orders = np.array(list(permutations(range(outputs.shape[1]))))
+    costs = [np.square(outputs[:, order, :, 1:4] - reference[..., 1:4]).sum(axis=(1, 3)) for order in orders]
+    return np.take_along_axis(outputs, orders[np.argmin(costs, axis=0)].swapaxes(1, 2)[..., None], axis=1)

@@ -1,0 +1,40 @@
+"""Rule `score`: the metrics of one split, and each recording's counts for the report."""
+
+from pathlib import Path
+
+import numpy as np
+
+from seldflow.cache.labels import load_labels
+from seldflow.errors import SeldflowError
+from seldflow.files.atomic import write_json
+from seldflow.recordings.label_files import read_label_files
+from seldflow.scoring.counts import count
+from seldflow.scoring.folders import require_distance
+from seldflow.scoring.metrics import macro, summarize
+
+
+def run(
+    output: Path, *, predictions: Path, labels: dict[str, Path], classes: list[str], edition: str, split: str
+) -> None:
+    files = {name: predictions / f"{name}.csv" for name in labels}
+    if split == "validation":
+        files = {name: path for name, path in files.items() if path.exists()}
+    elif missing := [path for path in files.values() if not path.exists()]:
+        raise SeldflowError(f"{missing[0]}: is missing. Delete {predictions}, and it is made again.")
+    counts = {}
+    for name, events in zip(
+        files,
+        read_label_files(list(files.values()), classes, dialect="baseline2024", predictions=True),
+        strict=True,
+    ):
+        references = load_labels(labels[name])
+        if edition == "2024":
+            require_distance(references, f"The label file of {name}")
+        counts[name] = count(events, references, len(classes), edition)
+    result = {}
+    if counts:
+        stacked = np.array(list(counts.values()))
+        result = summarize(stacked, classes, edition, jackknife=True)
+        if (present := stacked[:, 0].any(axis=0)).any():
+            result["SELD_of_present_classes"] = float(macro(stacked.sum(axis=0), edition, present)["SELD"])
+    write_json(output, result | {"counts": {name: values.tolist() for name, values in counts.items()}})

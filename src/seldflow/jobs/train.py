@@ -1,0 +1,15 @@
+"""Rule `train`: one network, resumed if an earlier attempt was cut off."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from seldflow.files.hashing import Source
+from seldflow.training.run import Run, train
+
+
+def run(output: Path, **arguments: Any) -> None:
+    paths: dict[str, Any] = {
+        name: value.file for name, value in arguments.items() if isinstance(value, Source)
+    }
+    train(Run(**arguments | paths), output, int(os.environ.get("SELDFLOW_PROCESSES", "1")))

@@ -1,0 +1,1 @@
+"""SELD networks, their outputs and their checkpoints."""

@@ -1,0 +1,99 @@
+"""Any backbone with any output form, and the standardisation in front of it."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from seldflow.config.features import FEATURE_SHAPE
+from seldflow.config.model import ModelSettings
+from seldflow.errors import SeldflowError
+from seldflow.models.crnn import VARIANTS, Crnn
+from seldflow.models.resnet_conformer import ResNetConformer
+from seldflow.runtime.plugins import load_class
+from seldflow.spatial.timing import FEATURES_PER_LABEL
+from seldflow.video.gaussians import N_VIDEO_CHANNELS
+
+MAX_TRACKS = 3
+
+
+class Output(NamedTuple):
+    """Each is (batch, frame, track, class), and `vectors` has a last axis of x, y, z."""
+
+    vectors: Tensor
+    logits: Tensor | None  # only where detection has a head of its own
+    distance_m: Tensor | None
+
+    def activity(self) -> Tensor:
+        return self.vectors.norm(dim=-1) if self.logits is None else self.logits.sigmoid()
+
+    def packed(self) -> Tensor:
+        """(batch, frame, track, class, 5): activity, x, y, z, and the distance or NaN."""
+        activity = self.activity()
+        distance = torch.full_like(activity, torch.nan) if self.distance_m is None else self.distance_m
+        return torch.cat([activity[..., None], self.vectors, distance[..., None]], dim=-1)
+
+
+def _backbone(settings: ModelSettings, in_channels: int, n_bins: int) -> Any:
+    sizes = settings.model_dump(
+        include={"channels", "width", "layers", "heads", "dropout"}, exclude_none=True
+    )
+    if settings.name in VARIANTS or settings.name == "resnet-conformer":
+        heads = settings.heads or (VARIANTS[settings.name].heads if settings.name in VARIANTS else 8)
+        if sizes.get("width", 128 if settings.name in VARIANTS else 256) % heads:
+            raise SeldflowError(f"model.width must be a multiple of model.heads, which is {heads}.")
+        if settings.name in VARIANTS:
+            return Crnn(in_channels, n_bins, VARIANTS[settings.name], **sizes)
+        shape = settings.model_dump(include={"blocks_per_stage", "pool_early"})
+        return ResNetConformer(in_channels, n_bins, **sizes, **shape)
+    own = load_class(settings.name, {}, role="model")
+    if not issubclass(own, nn.Module):
+        raise SeldflowError(f"The model {settings.name} must be a torch.nn.Module.")
+    backbone = own(in_channels, n_bins, **settings.options)
+    if not isinstance(getattr(backbone, "width", None), int):
+        raise SeldflowError(f"The model {settings.name} needs an attribute `width`, the size of its output.")
+    return backbone
+
+
+class SeldNetwork(nn.Module):
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, settings: ModelSettings, kind: str, n_classes: int) -> None:
+        super().__init__()
+        self.settings, self.n_classes = settings, n_classes
+        self.n_tracks = MAX_TRACKS if settings.form == "multi-accdoa" else 1
+        self.audio_channels, n_bins = FEATURE_SHAPE[kind]
+        self.in_channels = self.audio_channels + N_VIDEO_CHANNELS * settings.video
+        # The video channels keep a mean of 0 and a deviation of 1: an absent person stays zero.
+        self.register_buffer("mean", torch.zeros(self.in_channels, n_bins))
+        self.register_buffer("deviation", torch.ones(self.in_channels, n_bins))
+        self.backbone = _backbone(settings, self.in_channels, n_bins)
+        make_head = getattr(self.backbone, "make_head", self._make_head)
+        self.location = make_head(self.n_tracks * (3 + settings.distance) * n_classes)
+        self.detection = make_head(n_classes) if settings.form == "sed-doa" else None
+
+    def _make_head(self, n_outputs: int) -> nn.Sequential:
+        width = self.backbone.width
+        return nn.Sequential(nn.Linear(width, width), nn.LeakyReLU(), nn.Linear(width, n_outputs))
+
+    def set_statistics(self, mean: Any, deviation: Any) -> None:
+        """Take the audio channels from arrays (channel, bin)."""
+        self.mean[: self.audio_channels] = torch.as_tensor(mean)[: self.audio_channels]
+        self.deviation[: self.audio_channels] = torch.as_tensor(deviation)[: self.audio_channels]
+
+    def forward(self, features: Tensor) -> Output:
+        """From unnormalised features (batch, time, channel, bin). Channels beyond its own are ignored."""
+        standard = (features[:, :, : self.in_channels] - self.mean) / self.deviation
+        hidden = self.backbone(standard.transpose(1, 2).contiguous(memory_format=torch.channels_last))
+        expected = (len(features), features.shape[1] // FEATURES_PER_LABEL, self.backbone.width)
+        if hidden.shape != expected:
+            raise SeldflowError(f"The model {self.settings.name} gave {tuple(hidden.shape)}, not {expected}.")
+        with torch.autocast(features.device.type, enabled=False):
+            # In bfloat16, a direction would be good to a quarter of a degree only.
+            hidden = hidden.float()
+            # The official order: track, then axis, then class.
+            values = self.location(hidden).unflatten(-1, (self.n_tracks, -1, self.n_classes)).mT
+            logits = None if self.detection is None else self.detection(hidden).unsqueeze(2)
+        vectors = values[..., :3].tanh() if self.settings.bounded else values[..., :3]
+        return Output(vectors, logits, values[..., 3] if self.settings.distance else None)

@@ -1,0 +1,104 @@
+"""Missing tasks, gathered into jobs and frozen on disk for the workers.
+
+Starting a job costs more than a recording's features, so one job takes many tasks of a stage.
+"""
+
+import json
+import math
+import os
+import pickle
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from seldflow.files.atomic import atomic, write_text
+from seldflow.files.hashing import hash_value
+from seldflow.planning.graph import Graph, Task
+from seldflow.planning.memory import STATE
+from seldflow.runtime.worker import Order
+
+NETWORK_STAGES = ("keypoints", "tags", "train", "predict")
+_WORTH_A_JOB_S = {True: 10, False: 1.5}  # with and without importing torch
+_LONGEST_BATCH_S = 1800
+
+
+def job_file(stage: str, job: str, suffix: str = ".pickle") -> Path:
+    return STATE / "jobs" / stage / f"{job}{suffix}"
+
+
+def receipt_file(stage: str, job: str) -> Path:
+    """What Snakemake knows as the job's output."""
+    return STATE / "done" / stage / job
+
+
+def read_job(stage: str, job: str) -> dict[str, Any]:
+    """The job's `inputs`, `threads`, `cost_s` and `title`."""
+    return json.loads(job_file(stage, job, ".json").read_bytes())
+
+
+@dataclass(eq=False)
+class Job:
+    stage: str
+    name: str
+    tasks: list[Task]
+    needs: list["Job"]
+    threads: int
+
+    @property
+    def receipt(self) -> Path:
+        return receipt_file(self.stage, self.name)
+
+    def freeze(self) -> None:
+        orders = []
+        for task in self.tasks:
+            seen = task.step.graph.inventory.hashes.seen
+            watched = {source.file: seen[os.fspath(source.file)][0] for source in task.sources}
+            arguments = task.step.arguments.resolved | task.arguments.resolved
+            orders.append(Order(task.name, task.key, task.output, task.parts, task.stamp, arguments, watched))
+        # An earlier job of this name may have finished, and its files been deleted since.
+        self.receipt.unlink(missing_ok=True)
+        with atomic(job_file(self.stage, self.name)) as partial:
+            partial.write_bytes(pickle.dumps(orders))
+        facts = {
+            "inputs": [os.fspath(job.receipt) for job in self.needs],
+            "threads": self.threads,
+            "cost_s": sum(task.cost_s for task in self.tasks),
+            "title": self.tasks[0].name + (f" and {len(self.tasks) - 1} more" if self.tasks[1:] else ""),
+        }
+        write_text(job_file(self.stage, self.name, ".json"), json.dumps(facts))
+
+    def clear(self) -> None:
+        for path in (self.receipt, job_file(self.stage, self.name), job_file(self.stage, self.name, ".json")):
+            path.unlink(missing_ok=True)
+
+
+def make_jobs(missing: Sequence[Task], cores: int, *, one_at_a_time: bool = False) -> list[Job]:
+    """`missing` has each task after those it needs. `one_at_a_time` is for networks on a single GPU."""
+    depth: dict[Task, int] = {}
+    groups: dict[tuple[int, str], list[Task]] = defaultdict(list)
+    for task in missing:
+        depth[task] = 1 + max((depth.get(need, 0) for need in task.needs), default=0)
+        groups[depth[task], task.step.stage].append(task)
+    jobs: dict[Task, Job] = {}
+    for (_, stage), tasks in sorted(groups.items()):
+        network, total_s = stage in NETWORK_STAGES, sum(task.cost_s for task in tasks)
+        side_by_side = (
+            1 if network and one_at_a_time else min(cores, round(total_s / _WORTH_A_JOB_S[network]))
+        )
+        count = min(len(tasks), max(1, side_by_side, math.ceil(total_s / _LONGEST_BATCH_S)))
+        threads = _threads(tasks[0].step.graph, stage, cores, one_at_a_time) if network else 1
+        for start in range(count):
+            batch = tasks[start::count]
+            needs = dict.fromkeys(jobs[need] for task in batch for need in task.needs if need in jobs)
+            name = hash_value([[task.key for task in batch], [job.name for job in needs]])
+            jobs.update(dict.fromkeys(batch, Job(stage, name, batch, list(needs), threads)))
+    return list(dict.fromkeys(jobs.values()))
+
+
+def _threads(graph: Graph, stage: str, cores: int, one_at_a_time: bool) -> int:
+    """The order of a sum depends on the threads. So that a resumed run gives the same bits as an unbroken
+    one, they follow from the whole graph, and not from what is left of it."""
+    alike = 1 if one_at_a_time else Counter(task.step.stage for task in graph.tasks)[stage]
+    return min(16, max(1, cores // alike, min(cores // 2, 8)))

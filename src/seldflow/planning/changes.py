@@ -1,0 +1,70 @@
+"""What differs from the last run that finished: settings, files and code."""
+
+from collections import defaultdict
+from typing import Any
+
+from seldflow.planning.memory import load_state, save_state
+from seldflow.planning.project import Plan
+
+_STATE = "last-run"
+
+
+def _flatten(value: Any, prefix: str = "") -> dict[str, Any]:
+    if not isinstance(value, dict) or not value:
+        return {prefix[:-1]: value}
+    return {
+        name: leaf for key, item in value.items() for name, leaf in _flatten(item, f"{prefix}{key}.").items()
+    }
+
+
+def _describe(plan: Plan) -> dict[str, Any]:
+    config, graph = plan.config, plan.graph
+    shared = config.project.model_dump(mode="json", include={"classes", "seeds", "datasets", "compare"})
+    placed = ("split", "room", "ambisonics", "time_offset_s", "yaw_offset_deg")
+    return {
+        "experiments": {
+            n: _flatten(e.model_dump(mode="json") | shared) for n, e in config.experiments.items()
+        },
+        "recordings": {r.name: {key: getattr(r, key) for key in placed} for _, r in plan.manifest},
+        "files": {path: entry[1] for path, entry in graph.inventory.hashes.seen.items()},
+        "code": {module: digest for used in graph.code.used.values() for module, digest in used.items()},
+    }
+
+
+def remember(plan: Plan) -> None:
+    save_state(_STATE, _describe(plan))
+
+
+def changes(plan: Plan) -> list[str]:
+    before, now = load_state(_STATE), _describe(plan)
+    if not before:
+        return ["no run has finished here yet"]
+    lines = []
+    for part, noun in (("experiments", "experiment"), ("recordings", "recording")):
+        owners = defaultdict(list)
+        for name, values in now[part].items():
+            old = before[part].get(name)
+            if old is None:
+                owners[f"new {noun}"].append(name)
+            for key in sorted({*values, *old}) if old else ():
+                if old.get(key) != values.get(key):
+                    owners[f"{key}: {old.get(key)} -> {values.get(key)}"].append(name)
+        owners[f"removed {noun}"] = [name for name in before[part] if name not in now[part]]
+        lines += [f"{change} ({some(names)})" for change, names in owners.items() if names]
+    known = set(before["files"].values())
+    if new := [
+        p
+        for p, digest in now["files"].items()
+        if before["files"].get(p, digest in known and digest) != digest
+    ]:
+        lines.append(f"new or changed file: {some(new)}")
+    if edited := [
+        module for module, digest in now["code"].items() if before["code"].get(module, digest) != digest
+    ]:
+        lines.append(f"code: {some(edited)}")
+    return lines
+
+
+def some(names: list[str], most: int = 10) -> str:
+    rest = len(names) - most
+    return "; ".join(names[:most]) + (f" and {rest} more" if rest > 0 else "")

@@ -1,0 +1,93 @@
+"""What the Snakefile asks of the library. Only the controlling process plans; workers read frozen jobs."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from seldflow.config.loading import read_config
+from seldflow.errors import SeldflowError
+from seldflow.planning import changes
+from seldflow.planning.batching import Job, job_file, make_jobs
+from seldflow.planning.project import Plan, Target, missing_raw_data
+from seldflow.runtime.gpus import local_gpus
+
+
+class Controller:
+    def __init__(self, config_files: Sequence[Path], overrides: Mapping[str, Any]) -> None:
+        # Files named on the command line replace config.yaml, so that none inherits the demo's networks.
+        self.config = read_config(*map(Path, config_files or [Path("config.yaml")]), overrides=overrides)
+        self._plans: dict[Target, tuple[Plan, list[Job]]] = {}
+        self._gpus: dict[bool, int] = {}
+
+    def gpus_per_job(self, stage: str, *, local: bool) -> int:
+        """What a job that runs a network reserves."""
+        if local not in self._gpus:
+            device = self.config.project.device
+            present = device != "cpu" and (local_gpus() if local else device != "auto" or _cluster_has_gpus())
+            self._gpus[local] = int(bool(present))
+        return self._gpus[local] * (self.config.project.gpus if stage == "train" else 1)
+
+    @cached_property
+    def preparation(self) -> Job | None:
+        """The job that must finish before the rest can be planned."""
+        for job in make_jobs(missing_raw_data(self.config), cores=1):
+            job.freeze()
+            return job
+        return None
+
+    def jobs(self, target: Target, cores: int, *, local: bool) -> list[Job]:
+        if target not in self._plans:
+            plan = Plan(self.config, target)
+            if target != "download" and any(task.sources for task in plan.missing):
+                _check_inputs(plan)
+            shared_gpu = local and len(local_gpus()) == 1 and bool(self.gpus_per_job("", local=True))
+            jobs = make_jobs(
+                [t for t in plan.missing if t.step.stage != "results"], cores, one_at_a_time=shared_gpu
+            )
+            for job in jobs:
+                job.freeze()
+            if target == "all":
+                # Frozen even when it is done, as Snakemake may be told to run it anyway.
+                Job("results", "all", plan.graph.tasks[-1:], [], 1).freeze()
+            self._plans[target] = plan, jobs
+        return self._plans[target][1]
+
+    def before_results(self, cores: int, *, local: bool) -> list[Path]:
+        """The inputs of the rule `results`. Its job file is always new, so naming it makes the rule run."""
+        receipts = [job.receipt for job in self.jobs("all", cores, local=local)]
+        plan = self._plans["all"][0]
+        return receipts + [job_file("results", "all")] * (plan.graph.tasks[-1] in plan.missing)
+
+    def finish(self, *, succeeded: bool) -> None:
+        for target, (plan, jobs) in self._plans.items():
+            if target != "download":
+                plan.graph.inventory.publish(plan.cache_files())
+            if succeeded:
+                changes.remember(plan)
+                for job in jobs:
+                    job.clear()
+
+
+def _check_inputs(plan: Plan) -> None:
+    from seldflow.checks.project import check_new_inputs
+
+    findings = check_new_inputs(plan)
+    for warning in findings.warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
+    if findings.errors:
+        raise SeldflowError("\n".join(findings.errors))
+
+
+def _cluster_has_gpus() -> bool:
+    try:
+        return "gpu" in subprocess.run(["sinfo", "-h", "-o", "%G"], capture_output=True, text=True).stdout
+    except FileNotFoundError:
+        return False
+
+
+def physical_memory_mb() -> int:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20

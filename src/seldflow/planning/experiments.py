@@ -1,0 +1,156 @@
+"""From caches to scores, for each experiment and seed. Equal stages of different experiments coincide."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from seldflow.config.loading import Config
+from seldflow.config.project import Experiment
+from seldflow.errors import SeldflowError
+from seldflow.planning.features import Caches, Planned
+from seldflow.planning.graph import Graph, Task
+
+ENSEMBLE_THRESHOLD = 0.4
+_TRAINING_COST = 0.004  # seconds per second of audio, for a small network
+
+
+@dataclass
+class System:
+    """One experiment with one seed. The dicts are by split."""
+
+    checkpoints: list[Task] = field(default_factory=list)
+    recordings: dict[str, dict[str, Planned]] = field(default_factory=dict)
+    outputs: dict[str, Task] = field(default_factory=dict)
+    predictions: dict[str, Task] = field(default_factory=dict)
+    scores: dict[str, Task] = field(default_factory=dict)
+
+
+def plan_systems(graph: Graph, config: Config, caches: Caches) -> dict[tuple[str, int], System]:
+    systems: dict[tuple[str, int], System] = {}
+    for name, experiment in config.experiments.items():
+        for seed in config.project.seeds:
+            title, parents = f"{name}, seed {seed}", [systems[parent, seed] for parent in experiment.parents]
+            if experiment.ensemble:
+                system = _ensemble(graph, title, parents, caches.classes)
+            else:
+                recordings = caches.recordings(name, experiment)
+                system = _networks(graph, title, experiment, seed, recordings, parents, caches.classes)
+            _decode_and_score(graph, title, experiment, system, caches)
+            systems[name, seed] = system
+    return systems
+
+
+def _networks(
+    graph: Graph,
+    title: str,
+    experiment: Experiment,
+    seed: int,
+    recordings: list[Planned],
+    parents: Sequence[System],
+    classes: list[str],
+) -> System:
+    training, video = experiment.training, experiment.model.video
+    # The test split reaches training only under its named option.
+    splits = {"held-out": ("train", "validation"), "none": ("train",), "test": ("train", "test")}[
+        training.validation
+    ]
+    seen = [r for r in recordings if r["split"] in splits and r["labels"] and (r["video"] or not video)]
+    for split in ("train", "test") if training.validation == "test" else ("train",):
+        if not any(recording["split"] == split for recording in seen):
+            raise SeldflowError(
+                f"Experiment {title}: no recording in the split {split!r} has labels{' and video' * video}. "
+                "Add some, or build only the target `features`."
+            )
+    if training.validation == "test":
+        # Marked as recorded, so that no training room is held out besides.
+        seen = [r | {"synthetic": False} if r["split"] == "test" else r for r in seen]
+    arguments: dict[str, Any] = {
+        "model": experiment.model,
+        "training": training,
+        "kind": experiment.features.kind,
+        "classes": classes,
+        "recordings": seen,
+        "video": experiment.video.model_dump(mode="json") if video else None,
+    }
+    for setting, path in (("start_from", training.start_from), ("scaler", training.scaler)):
+        if path:
+            arguments[setting] = graph.inventory.file(f"{setting}/{title.partition(',')[0]}", path)
+    if parents:
+        arguments["teacher" if experiment.teacher else "start_from"] = parents[0].checkpoints[0]
+    step = graph.step("train", arguments, root=graph.runs, suffix=".pt")
+    cost_s = training.steps * training.batch_size * training.clip_s * _TRAINING_COST
+    system = System()
+    for index in range(len(classes)) if experiment.adapt else [None]:
+        label = title if index is None else f"{title}, {classes[index]}"
+        task = step.task(label, {"seed": seed, "only_class": index}, cost_s=cost_s)
+        task.parts = (task.output.with_suffix("") / "record.json",)
+        system.checkpoints.append(task)
+    groups = {split: [r for r in recordings if r["split"] == split] for split in ("test", "eval")}
+    for split, group in (groups | {"validation": seen if training.validation != "none" else []}).items():
+        if group:
+            system.recordings[split] = {recording["name"]: recording for recording in group}
+            # Without labels, so that correcting one predicts nothing again.
+            unlabelled = [recording | {"labels": None} for recording in group]
+            shared = {"prediction": experiment.prediction, "split": split, "recordings": unlabelled}
+            step = graph.step("predict", shared, root=graph.runs)
+            each_s = min(cost_s / 20, len(group))
+            outputs = [
+                step.task(f"{t.name}, {split}", {"model": t}, cost_s=each_s) for t in system.checkpoints
+            ]
+            merged = (
+                _merge(graph, title, outputs, split, classes, by_class=True) if experiment.adapt else None
+            )
+            system.outputs[split] = merged or outputs[0]
+    return system
+
+
+def _merge(
+    graph: Graph, title: str, members: list[Task], split: str, classes: list[str], *, by_class: bool
+) -> Task:
+    step = graph.step("merge", {"classes": classes, "by_class": by_class, "split": split}, root=graph.runs)
+    return step.task(f"{title}, {split}", {"members": members}, cost_s=0.02 * len(members))
+
+
+def _ensemble(graph: Graph, title: str, members: Sequence[System], classes: list[str]) -> System:
+    system = System()
+    for split in ("test", "eval", "validation"):
+        having = [member for member in members if split in member.outputs]
+        if having and (split != "validation" or len(having) == len(members)):
+            outputs = sorted((member.outputs[split] for member in having), key=lambda task: task.key)
+            system.outputs[split] = _merge(graph, title, outputs, split, classes, by_class=False)
+            system.recordings[split] = {n: r for m in having for n, r in m.recordings[split].items()}
+    return system
+
+
+def _decode_and_score(
+    graph: Graph, title: str, experiment: Experiment, system: System, caches: Caches
+) -> None:
+    decoding = experiment.decoding
+    if experiment.ensemble and decoding.threshold is None:
+        decoding = decoding.model_copy(update={"threshold": ENSEMBLE_THRESHOLD})
+    videos = caches.videos(experiment) if decoding.fusion else {}
+    if decoding.fusion and not videos:
+        raise SeldflowError(f"Experiment {title}: decoding.fusion needs video, and no recording has any.")
+    labels = {
+        split: {name: recording["labels"] for name, recording in group.items() if recording["labels"]}
+        for split, group in system.recordings.items()
+    }
+    tuned = decoding.tune_thresholds
+    if tuned and "validation" not in system.outputs:
+        raise SeldflowError(f"Experiment {title}: decoding.tune_thresholds needs validation.")
+    shared = {
+        "decoding": decoding,
+        "classes": caches.classes,
+        "validation_outputs": system.outputs["validation"] if tuned else None,
+        "validation_labels": labels["validation"] if tuned else {},
+    }
+    decode = graph.step("decode", shared, root=graph.runs, suffix="")
+    scoring = {"classes": caches.classes, "edition": str(experiment.metrics)}
+    score = graph.step("score", scoring, root=graph.runs, suffix=".json")
+    for split, outputs in system.outputs.items():
+        filmed = {name: videos[name] for name in system.recordings[split] if name in videos}
+        name = f"{title}, {split}"
+        system.predictions[split] = decode.task(name, {"outputs": outputs, "videos": filmed}, cost_s=0.1)
+        if labels[split] and split != "eval":
+            arguments = {"predictions": system.predictions[split], "labels": labels[split], "split": split}
+            system.scores[split] = score.task(name, arguments, cost_s=0.1)

@@ -1,0 +1,1 @@
+"""From cached clips to a checkpoint."""

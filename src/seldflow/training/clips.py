@@ -1,0 +1,86 @@
+"""Network inputs and targets for any stretch of a recording, in any of the eight variants."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from seldflow.audio.swapping import swap_features
+from seldflow.cache import store
+from seldflow.cache.index import CachedRecording
+from seldflow.cache.slices import Stored
+from seldflow.recordings.labels import Labels
+from seldflow.spatial.swaps import Swap
+from seldflow.spatial.timing import FEATURES_PER_LABEL
+from seldflow.video.gaussians import fuse_into
+
+Rows = Stored | np.ndarray
+
+
+def _read(rows: Rows, start: int, stop: int) -> np.ndarray:
+    return rows.read(start, stop) if isinstance(rows, Stored) else rows[start:stop]
+
+
+@dataclass(frozen=True)
+class ClipSource:
+    """One recording, in the cache or in memory. Positions and lengths are in label frames."""
+
+    kind: str
+    features: Rows
+    last_lag: Rows | None = None
+    gaussians: Rows | None = None
+    labels: dict[str, Stored] = field(default_factory=dict)
+
+    @classmethod
+    def from_cache(cls, recording: CachedRecording) -> "ClipSource":
+        found: dict[str, dict[str, Stored]] = {}
+        with store.open_file(recording["features"]) as file:
+            kind, audio = file.attrs["kind"], {name: Stored.of(dataset) for name, dataset in file.items()}
+        for part, path in (("video", recording["video"]), ("labels", recording["labels"])):
+            found[part] = {}
+            if path:
+                with store.open_file(path) as file:
+                    found[part] = {name: Stored.of(dataset) for name, dataset in file.items()}
+        return cls(
+            kind, audio["features"], audio.get("last_lag"), found["video"].get("gaussians"), found["labels"]
+        )
+
+    @property
+    def n_frames(self) -> int:
+        return self.features.shape[0] // FEATURES_PER_LABEL
+
+    def read_features(self, out: np.ndarray, start: int, swap: Swap) -> None:
+        """Fill `out` (time, channel, bin). Channels beyond the audio's get the video, or zeros without it."""
+        span = start * FEATURES_PER_LABEL, start * FEATURES_PER_LABEL + len(out)
+        n_audio = self.features.shape[1]
+        last_lag = None if self.last_lag is None else _read(self.last_lag, *span)
+        swap_features(_read(self.features, *span), self.kind, swap, last_lag=last_lag, out=out[:, :n_audio])
+        if out.shape[1] > n_audio:
+            seen = 0
+            if self.gaussians is not None:
+                gaussians = _read(self.gaussians, start, start + len(out) // FEATURES_PER_LABEL)
+                if seen := len(gaussians) * FEATURES_PER_LABEL:
+                    fuse_into(out[:seen, n_audio:], gaussians, swap)
+            out[seen:, n_audio:] = 0
+
+    def read_labels(self, start: int, stop: int) -> Labels:
+        """The rows of those frames, with frames counted from `start`."""
+        bounds = self.labels["first_row"].read(start, stop + 1)
+        first, last = (int(bounds[0]), int(bounds[-1])) if len(bounds) else (0, 0)
+        columns = {name: rows.read(first, last) for name, rows in self.labels.items() if name != "first_row"}
+        columns["frame"] -= start
+        return Labels(**columns)
+
+
+def encode_targets(labels: Labels, out: np.ndarray) -> None:
+    """Fill `out` (frame, track, class, 5) with activity, x, y, z and distance, which is 0 where unknown.
+
+    As in the baselines, a single track keeps the last of overlapping sources, and three keep the first three.
+    """
+    out[:] = 0
+    n_tracks = out.shape[1]
+    labels = labels[::-1] if n_tracks == 1 else labels
+    track = labels.rank_in_frame()
+    values = np.ones((len(labels), 5), np.float32)
+    values[:, 1:4], values[:, 4] = labels.vectors(), np.fmax(labels.distance_m, 0)
+    kept = track < n_tracks
+    out[labels.frame[kept], track[kept], labels.class_index[kept]] = values[kept]

@@ -1,0 +1,182 @@
+"""One training run: its data, its starting point, and its processes."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import distributed, multiprocessing
+
+from seldflow.cache.index import CachedRecording
+from seldflow.cache.labels import load_labels
+from seldflow.config.inference import PredictionSettings
+from seldflow.config.model import ModelSettings
+from seldflow.config.training import TrainingSettings
+from seldflow.errors import SeldflowError
+from seldflow.files.atomic import write_json
+from seldflow.inference.decoding import decode
+from seldflow.inference.windows import predict_recording
+from seldflow.models.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from seldflow.models.network import SeldNetwork
+from seldflow.models.official import load_any_checkpoint
+from seldflow.models.transfer import inherit
+from seldflow.runtime.devices import pick_device
+from seldflow.scoring.counts import count
+from seldflow.scoring.metrics import macro
+from seldflow.training.batches import Batches
+from seldflow.training.clips import ClipSource
+from seldflow.training.dataset import Clips, feature_statistics
+from seldflow.training.holdout import room_of, split_for_validation
+from seldflow.training.loop import Stepper, fit
+
+
+@dataclass(frozen=True)
+class Run:
+    model: ModelSettings
+    training: TrainingSettings
+    kind: str
+    classes: list[str]
+    recordings: list[CachedRecording]
+    """All that the run may see. Those outside the split "train" only validate."""
+    seed: int = 0
+    video: dict[str, Any] | None = None
+    teacher: Path | None = None
+    start_from: Path | None = None
+    scaler: Path | None = None
+    only_class: int | None = None
+
+
+def train(run: Run, output: Path, processes: int = 1) -> None:
+    """Write the checkpoint `output`. The folder of the same name holds the curves and the resume file."""
+    if processes == 1:
+        _train(run, output, pick_device(), slice(None))
+        return
+    if run.training.batch_size % processes:
+        raise SeldflowError(f"training.batch_size must be a multiple of `gpus`, which is {processes}.")
+    with tempfile.TemporaryDirectory() as meeting:
+        try:
+            multiprocessing.spawn(_join, (processes, meeting, run, output), processes)
+        except multiprocessing.ProcessExitedException as error:
+            raise SeldflowError(f"Training stopped: {error}.") from error
+
+
+def _join(rank: int, processes: int, meeting: str, run: Run, output: Path) -> None:
+    try:
+        device = pick_device()
+        if device.type == "cuda":
+            torch.cuda.set_device(device := pick_device(f"cuda:{rank}"))
+        torch.set_num_threads(max(1, torch.get_num_threads() // processes))
+        # All processes are on one machine, so nothing need listen beyond it.
+        for library in ("GLOO", "NCCL"):
+            os.environ.setdefault(f"{library}_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+        backend = "nccl" if device.type == "cuda" else "gloo"
+        distributed.init_process_group(backend, f"file://{meeting}/store", rank=rank, world_size=processes)
+        _train(run, output, device, slice(rank, None, processes))
+        distributed.destroy_process_group()
+    except SeldflowError as error:
+        sys.exit(str(error))
+
+
+def _train(run: Run, output: Path, device: torch.device, share: slice) -> None:
+    settings = run.training
+    torch.manual_seed(run.seed)
+    parent, lacks_statistics = _parent(run)
+    validation: list[CachedRecording]
+    if settings.validation == "none":
+        training, validation = [r for r in run.recordings if r["split"] == "train"], []
+    else:
+        inherited = parent.record.get("validation_rooms", ()) if parent else ()
+        training, validation = split_for_validation(
+            run.recordings, len(run.classes), settings.validation_share, inherited
+        )
+        if not validation:
+            print("No room can be held out without losing a class: the last step is kept.", file=sys.stderr)
+    classes = run.classes if run.only_class is None else [run.classes[run.only_class]]
+    network = _start(run, parent, len(classes))
+    if lacks_statistics:
+        network.set_statistics(*feature_statistics(training, settings.acs))
+        if parent:
+            print(f"{run.start_from} has no scaler: fitted one on the training data.", file=sys.stderr)
+    if network.settings.distance and settings.steps and not any(_has_distance(r) for r in training):
+        raise SeldflowError("model.distance is on, but no training label gives a distance.")
+    form = {"video": network.settings.video, "tracks": network.n_tracks}
+    clips = Clips(training, len(run.classes), clip_s=settings.clip_s, acs=settings.acs, **form)  # type: ignore[arg-type]
+    stepper = Stepper(network, settings, device, parent.network if parent and run.teacher else None)
+    batches = Batches(clips, settings, run.seed, share, run.only_class)
+    record = fit(stepper, batches, _validator(run, validation), output.with_suffix(""))
+    if not share.start:
+        record |= {
+            "seed": run.seed,
+            "training": settings.model_dump(mode="json"),
+            "validation": [recording["name"] for recording in validation],
+            "validation_rooms": sorted({room_of(recording) for recording in validation}),
+        }
+        clip_s = parent.clip_s if parent and not settings.steps else settings.clip_s
+        write_json(output.with_suffix("") / "record.json", record)
+        save_checkpoint(output, Checkpoint(network, run.kind, classes, clip_s, run.video, record))
+        (output.with_suffix("") / "resume.pt").unlink(missing_ok=True)
+
+
+def _parent(run: Run) -> tuple[Checkpoint | None, bool]:
+    """The checkpoint to start from, and whether statistics must still be fitted."""
+    if run.start_from:
+        parent, lacks_statistics = load_any_checkpoint(run.start_from, run.classes, run.scaler)
+        if parent.kind != run.kind:
+            raise SeldflowError(
+                f"{run.start_from}: needs `features: {{kind: {parent.kind}}}`, not {run.kind}."
+            )
+        return parent, lacks_statistics
+    return (load_checkpoint(run.teacher), False) if run.teacher else (None, True)
+
+
+def _start(run: Run, parent: Checkpoint | None, n_classes: int) -> SeldNetwork:
+    settings = run.model
+    if parent and run.start_from:
+        # The file decides the architecture. Only what the planner acts on must agree with the config.
+        settings = parent.network.settings.model_copy(update={"video": run.model.video})
+        if parent.network.settings.video > run.model.video or run.model.distance > settings.distance:
+            raise SeldflowError(f"{run.start_from}: set model.video and model.distance as it was trained.")
+        if not run.training.steps and run.only_class is None and parent.classes != run.classes:
+            raise SeldflowError(f"{run.start_from}: has other classes, so it needs training steps.")
+    network = SeldNetwork(settings, run.kind, n_classes)
+    if parent and not inherit(network, parent.network, run.only_class):
+        if run.start_from:
+            raise SeldflowError(f"{run.start_from}: its weights do not fit a network with video channels.")
+        print("The teacher has another architecture: only its loss applies.", file=sys.stderr)
+    return network
+
+
+def _has_distance(recording: CachedRecording) -> bool:
+    return bool(recording["labels"] and np.isfinite(load_labels(recording["labels"]).distance_m).any())
+
+
+def _validator(run: Run, recordings: list[CachedRecording]) -> Callable[[SeldNetwork], float] | None:
+    """The macro SELD score over the classes that the recordings contain, or None if they contain none."""
+    cases = []
+    for recording in recordings:
+        source = ClipSource.from_cache(recording)
+        labels = source.read_labels(0, source.n_frames)
+        if run.only_class is not None:
+            labels = labels[labels.class_index == run.only_class]
+            labels.class_index[:] = 0
+        cases.append((source, labels))
+    present = sorted({index for _, labels in cases for index in labels.class_index.tolist()})
+    quickly = PredictionSettings(overlap=0, precision=run.training.precision)
+
+    def validate(network: SeldNetwork) -> float:
+        counts = [
+            count(
+                decode(predict_recording(network, source, run.training.clip_s, quickly)),
+                labels,
+                network.n_classes,
+            )
+            for source, labels in cases
+        ]
+        return float(macro(np.sum(counts, axis=0), among=present)["SELD"])
+
+    return validate if present else None

@@ -1,0 +1,22 @@
+# A small network that trains on a CPU. Every setting is listed in docs/settings.md.
+datasets:
+  - path: $dataset
+
+# Your own classes, in the order of their numbers. The default is the 13 of STARSS.
+# classes: [Speech, Dog, Door]
+
+features: {kind: $kind}
+model: {channels: 16, width: 128, layers: 2, heads: 4, blocks_per_stage: 1, pool_early: true}
+training:
+  steps: $steps  # in proportion to the length of the training audio
+  batch_size: 16
+  clip_s: 4
+  learning_rate: 0.002
+  weight_average: 0.995
+prediction: {average_swaps: true}
+
+# Each experiment overrides the sections above, and runs with each seed.
+seeds: [0]
+experiments:
+  audio: {}
+$video_experiments
