@@ -54,10 +54,25 @@ def points(model, images, boxes):
     ]
 
 
+def sharpen(model, image):
+    """Give the heatmaps isolated peaks, as training does.
+
+    On plain noise DARK's Newton step diverges, in mmpose too, to points far outside the picture.
+    """
+    seen = []
+    hook = model.head.final_layer.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    inference_topdown(model, image)
+    hook.remove()
+    last_norm = model.backbone.stage4[-1].fuse_layers[0][1][1]
+    last_norm.bias.data -= seen[0][0].flatten(1).quantile(0.9995, dim=1)
+    model.head.final_layer.weight.data.uniform_().pow_(8)
+    model.head.final_layer.bias.data.fill_(1e-3)
+
+
 def keypoints(folder, images, boxes):
     """HRNet-W48 in a file like those of 2020: the old format, the old name of the head, and metadata."""
     model = build(init_model, folder, "hrnet", HRNET, images[0])
-    model.head.final_layer.bias.data += 1
+    sharpen(model, images[0])
     state = OrderedDict((k.replace("head.", "keypoint_head.", 1), v) for k, v in model.state_dict().items())
     meta = {"mmcv_version": "1.1.2", "epoch": 210, "hook_msgs": {"best_score": np.float64(0.661)}}
     torch.save(

@@ -111,14 +111,10 @@ def test_a_video_that_starts_late_has_nobody_before_it(dataset, tmp_path):
     assert angle_between_deg(arrays["directions"][15, :, 0], to_vectors(60, 15)).min() < 0.5
 
 
-def test_videos_with_one_stem_get_two_files(dataset, tmp_path):
+def test_videos_with_one_stem_are_refused_before_any_work(dataset, tmp_path):
     videos = [tmp_path / folder / "take.mp4" for folder in ("monday", "friday")]
-    for count, video in enumerate(videos, 1):
-        write_video(video, np.tile(MOUTHS[:count], (3, 1, 1)), seed=0)
-    commands.keypoints(videos, tmp_path, config=dataset.parent / "config.yaml", every_frame=True)
-    assert [
-        len(store.read(tmp_path / f"{day}_take.keypoints.h5")["frame"]) for day in ("monday", "friday")
-    ] == [3, 6]
+    with pytest.raises(SeldflowError, match="would both write"):
+        commands.keypoints(videos, tmp_path, config=dataset.parent / "config.yaml")
 
 
 def test_settings_without_their_paths_are_refused(dataset, tmp_path):

@@ -1,20 +1,24 @@
 """Checkpoints, and the default networks against the plain libraries."""
 
 from collections import OrderedDict
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from video.scenes import encode
 from video.stand_ins import random_faster_rcnn
 
 from seldflow.config.keypoints import DetectorSettings, KeypointSettings, PoseSettings
 from seldflow.errors import SeldflowError
+from seldflow.files.hashing import Source
+from seldflow.jobs import keypoints
+from seldflow.runtime.devices import describe, pick_dtype
 from seldflow.video.checkpoints import read_checkpoint
 from seldflow.video.extraction import obtain_networks
 from seldflow.video.faster_rcnn import FasterRcnn
 from seldflow.video.hrnet import HeatmapNetwork, Hrnet, read_network
 from seldflow.video.panorama import overlap
+from seldflow.video.people import read_people
 from seldflow.video.published import PUBLISHED
 
 IMAGE = np.random.default_rng(0).integers(0, 255, (12, 24, 3), np.uint8).repeat(8, 0).repeat(8, 1)
@@ -28,7 +32,7 @@ class Touches:
         self.path = path
 
     def __reduce__(self):
-        return Path.touch, (self.path,)
+        return open, (str(self.path), "w")
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +84,22 @@ def test_hrnet_in_16_bits_stays_near_float32(hrnet_state, tmp_path, monkeypatch,
         found.append(pose.estimate([IMAGE], np.array([[60.0, 10, 110, 80]]))[0])
     assert pose.runs_on["precision"] == "bfloat16"
     assert np.median(np.linalg.norm(found[0][:, :2] - found[1][:, :2], axis=1)) < 0.5
+
+
+@pytest.mark.parametrize("device", ["cpu", GPU])
+def test_the_job_runs_the_default_networks(faster_rcnn, hrnet_state, tmp_path, monkeypatch, device):
+    monkeypatch.setenv("SELDFLOW_DEVICE", device)
+    torch.save({"state_dict": hrnet_state}, tmp_path / "pose.pth")
+    detector = DetectorSettings(size_px=160, proposals=2, threshold=0.5)
+    settings = KeypointSettings(detector=detector, pose={"input_height_px": 256})
+    files = {"detector": {"published": faster_rcnn[0]}, "pose": {"published": tmp_path / "pose.pth"}}
+    video = Source("1", encode(tmp_path / "a.mp4", [IMAGE] * 5, 10))
+    keypoints.run(tmp_path / "a.h5", settings=settings, files=files, video=video, time_offset_s=0.0)
+    people, made = read_people(tmp_path / "a.h5")
+    assert set(people.frame) == set(range(5))
+    np.testing.assert_allclose(np.linalg.norm(people.directions, axis=-1), 1, atol=1e-5)
+    place = torch.device(device)
+    assert describe(place, pick_dtype("auto", place)).items() <= made.items()
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,18 @@
 """Real weights on real people: DETR, and MediaPipe's landmark network as a plug-in."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 from video import scenes
-from video.real_networks import BLAZE_POSE, Counted, compare, real_pair
+from video.real_networks import BLAZE_POSE, DETR, Counted, compare, real_pair
 
-from seldflow.config.keypoints import KeypointSettings
+from seldflow.config.keypoints import DetectorSettings, KeypointSettings
+from seldflow.errors import SeldflowError
 from seldflow.spatial.directions import angle_between_deg, to_vectors
+from seldflow.video.frames import sample_frames
+from seldflow.video.huggingface import HuggingFaceDetector
 from seldflow.video.people import People
 from seldflow.video.schedule import follow_people
 
@@ -48,6 +54,26 @@ def test_pasted_people_are_found_once_and_located_also_across_the_seam(networks,
     print(f"median {overall_deg:.2f}, at the seam {seam_deg:.2f}, worst {max(errors_deg):.2f}")
     assert overall_deg <= 2
     assert seam_deg <= 2
+
+
+def test_a_model_folder_works_and_one_that_lacks_a_tensor_is_refused(networks, tmp_path):
+    from huggingface_hub import snapshot_download
+    from safetensors.torch import load_file, save_file
+
+    snapshot = snapshot_download(
+        DETR["model"], revision=DETR["revision"], allow_patterns=["*.json", "*.safetensors"]
+    )
+    for file in Path(snapshot).iterdir():
+        shutil.copyfile(file, tmp_path / file.name)
+    settings = DetectorSettings(name="huggingface", weights=tmp_path)
+    _, image = next(sample_frames(scenes.VTEST, first=200))
+    [found] = HuggingFaceDetector(settings, tmp_path, "auto").detect([image])
+    assert (found[:, 4] > 0.9).sum() == 7
+    tensors = load_file(tmp_path / "model.safetensors")
+    del tensors["class_labels_classifier.bias"]
+    save_file(tensors, tmp_path / "model.safetensors", {"format": "pt"})
+    with pytest.raises(SeldflowError, match="lacks 1"):
+        HuggingFaceDetector(settings, tmp_path, "auto")
 
 
 def test_the_adaptive_schedule_keeps_up_with_a_meeting(networks, reference_data, tmp_path):

@@ -65,7 +65,7 @@ def test_swaying_is_followed_between_poses(tmp_path):
 
 @pytest.mark.parametrize("stay", [6, 25])
 @pytest.mark.parametrize("arrival", [13, 15, 17, 19, 22, 24])
-def test_a_visitor_is_seen_within_a_frame_or_two_of_coming_and_going(tmp_path, arrival, stay):
+def test_a_visitor_is_seen_within_a_frame_of_coming_and_going(tmp_path, arrival, stay):
     azimuths = np.tile([60, np.nan], (62, 1))
     azimuths[arrival : arrival + stay, 1] = -100
     _, people, _ = film(tmp_path, azimuths)
@@ -113,7 +113,7 @@ def test_a_detector_that_breaks_the_protocol_is_refused(row):
 
 def test_memory_does_not_grow_with_the_video(tmp_path):
     peaks = []
-    for frames in (800, 3200):
+    for frames in (800, 9600):
         write_video(
             tmp_path / "a.mp4", np.tile(to_vectors([0, 90, 180], 0), (frames, 1, 1)), seed=0, width=320
         )
@@ -121,4 +121,5 @@ def test_memory_does_not_grow_with_the_video(tmp_path):
         write_keypoints(tmp_path / "a.h5", Source("", tmp_path / "a.mp4"), DEMO, KeypointSettings())
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[1] < peaks[0] + 400_000
+    read_ahead_bytes = 12 * 320 * 160 * 3  # how full that queue gets is chance
+    assert peaks[1] < peaks[0] + read_ahead_bytes

@@ -2,17 +2,14 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from seldflow.cli.options import Classes, class_names, output_paths
 from seldflow.errors import SeldflowError
 
-if TYPE_CHECKING:
-    from seldflow.config.project import Project
-
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
-_UNNAMED_CLASSES = 10_000
 
 _Dialect = Annotated[
     str | None, typer.Option(help="The labels' CSV dialect, where their values leave doubt.")
@@ -20,19 +17,6 @@ _Dialect = Annotated[
 _Yaw = Annotated[
     float, typer.Option(min=-360, max=360, help="The microphone azimuth of the picture's centre, in degrees.")
 ]
-
-
-def _project(config: Path | None) -> "Project":
-    from seldflow.config.loading import load_config
-    from seldflow.config.project import Project
-
-    return load_config(config) if config else Project()
-
-
-def _classes(config: Path | None) -> list[str]:
-    """The config's classes. Without one, STARSS's names, and any further numbers as they are."""
-    names = list(_project(config).classes)
-    return names if config else [*names, *map(str, range(len(names), _UNNAMED_CLASSES))]
 
 
 def _check_finite(**values: float | None) -> None:
@@ -59,26 +43,24 @@ def keypoints(
 
     Example: seldflow keypoints meeting.mp4 --out people
     """
+    from seldflow.config.loading import load_config
+    from seldflow.config.project import Project
     from seldflow.files.hashing import Source, hash_file
-    from seldflow.recordings.discovery import with_unique_names
-    from seldflow.recordings.manifest import Recording
     from seldflow.video.extraction import obtain_networks
     from seldflow.video.frames import video_duration_s
     from seldflow.video.keypoints import write_keypoints
     from seldflow.video.slots import write_gaussians
 
     _check_finite(time_offset=time_offset, yaw_offset=yaw_offset)
-    project = _project(config)
+    outputs = [output_paths(videos, out, f".{content}.h5") for content in ("keypoints", "gaussians")]
+    project = load_config(config) if config else Project()
     settings = project.video.keypoints
     if every_frame:
         settings = settings.model_copy(update={"schedule": "every-frame"})
     for video in videos:
         video_duration_s(video)  # refuses a bad file before hours go into the others
     networks = obtain_networks(settings, weights or project.weights)
-    recordings = [Recording(video.stem, "eval", "", video=video) for video in videos]
-    named = with_unique_names(recordings, [video.absolute().parent.name for video in videos])
-    for video, recording in zip(videos, named, strict=True):
-        found, encoded = (out / f"{recording.name}.{content}.h5" for content in ("keypoints", "gaussians"))
+    for video, found, encoded in zip(videos, *outputs, strict=True):
         write_keypoints(found, Source(hash_file(video), video), networks, settings, time_offset_s=time_offset)
         write_gaussians(encoded, found, project.video.gaussians, yaw_offset)
         print(found, encoded, sep="\n")
@@ -87,7 +69,7 @@ def keypoints(
 def augment(
     dataset: Annotated[Path, typer.Argument(help="A folder in the STARSS layout.")],
     out: Annotated[Path, typer.Option(help="A new folder outside the dataset.")],
-    config: Annotated[Path | None, typer.Option(help="A config, for labels that name its classes.")] = None,
+    classes: Classes = None,
     dialect: _Dialect = None,
 ) -> None:
     """Write the eight channel- and pixel-swapped variants as wav, csv and mp4; _acs3 is the original.
@@ -96,7 +78,7 @@ def augment(
     """
     from seldflow.video.augmenting import augment_dataset
 
-    count = augment_dataset(dataset, out, _classes(config), dialect=dialect)
+    count = augment_dataset(dataset, out, class_names(classes), dialect=dialect)
     print(f"Wrote 8 variants of {count} recording(s) to {out}.")
 
 
@@ -112,7 +94,7 @@ def plot(
         float | None, typer.Option(help="The video's time at the audio's start. Default: the keypoints'.")
     ] = None,
     yaw_offset: _Yaw = 0.0,
-    config: Annotated[Path | None, typer.Option(help="A config, for its class names.")] = None,
+    classes: Classes = None,
     dialect: _Dialect = None,
 ) -> None:
     """Draw boxes, keypoints and labelled directions, to see whether sound and picture agree.
@@ -141,9 +123,9 @@ def plot(
             f"{keypoints}: was made at a time offset of {overlay.time_offset_s:g} s. Use that."
         )
     if labels:
-        classes = _classes(config)
-        [rows] = read_label_files([labels], classes, dialect=dialect, needs_distance=False)
-        overlay = replace(overlay, labels=rows, classes=classes, yaw_offset_deg=yaw_offset)
+        names = class_names(classes)
+        [rows] = read_label_files([labels], names, dialect=dialect, needs_distance=False)
+        overlay = replace(overlay, labels=rows, classes=names, yaw_offset_deg=yaw_offset)
     if out.suffix.lower() == ".mp4":
         overlay.write_video(out)
     else:

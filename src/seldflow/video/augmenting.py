@@ -73,12 +73,13 @@ def swap_video(path: Path, targets: dict[Swap, Path]) -> None:
                 continue  # an encoder refuses a repeated timestamp
             latest_s = start_s
             packed = frame.reformat(width, height, "yuv420p").to_ndarray()
-            planes = [packed[:height], *packed[height:].reshape(2, height // 2, width // 2)]
             for swap, write in writers.items():
-                moved = [
-                    plane[:: swap.elevation_sign].take(swap.columns(plane.shape[1]), 1) for plane in planes
-                ]
-                write(
-                    av.VideoFrame.from_ndarray(np.concatenate(moved, None).reshape(-1, width), "yuv420p"),
-                    start_s,
-                )
+                write(av.VideoFrame.from_ndarray(_swap_planes(packed, swap), "yuv420p"), start_s)
+
+
+def _swap_planes(packed: np.ndarray, swap: Swap) -> np.ndarray:
+    """Swap a picture (1.5 * height, width) that holds a brightness plane and two half-size colour planes."""
+    height, width = len(packed) * 2 // 3, packed.shape[1]
+    planes = [packed[:height], *packed[height:].reshape(2, height // 2, width // 2)]
+    moved = [plane[:: swap.elevation_sign].take(swap.columns(plane.shape[1]), axis=1) for plane in planes]
+    return np.concatenate(moved, axis=None).reshape(packed.shape)

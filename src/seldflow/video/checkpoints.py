@@ -49,7 +49,7 @@ def read_checkpoint(path: Path) -> tuple[OrderedDict[str, torch.Tensor], Mapping
         OSError,
     ) as error:
         raise SeldflowError(
-            f"{path}: is damaged, is no PyTorch checkpoint, or cannot be loaded without running code from it. "
+            f"{path}: is damaged, is no PyTorch checkpoint, or cannot be read without running code from it. "
             "Copy it again, or save its state dict alone."
         ) from error
     state = content.get("state_dict", content.get("model", content)) if isinstance(content, dict) else None

@@ -17,14 +17,15 @@ _TICKS_PER_S = 90_000
 def frame_from_rgb(image: np.ndarray) -> av.VideoFrame:
     """An RGB image (height, width, 3), without its last row or column where H.264 needs an even count."""
     even = image[: image.shape[0] // 2 * 2, : image.shape[1] // 2 * 2]
-    return av.VideoFrame.from_ndarray(cv2.cvtColor(even, cv2.COLOR_RGB2YUV_I420), "yuv420p")
+    planes: np.ndarray = cv2.cvtColor(even, cv2.COLOR_RGB2YUV_I420)
+    return av.VideoFrame.from_ndarray(planes, "yuv420p")
 
 
 @contextmanager
 def video_writer(
     path: Path, rate: Fraction | int, *, preset: str = "veryfast", like: av.VideoStream | None = None
 ) -> Iterator[Callable[[av.VideoFrame, float], None]]:
-    """Yield a function that takes each yuv420p frame and its time in seconds. `like` lends its colour tags."""
+    """Yield a function that takes each yuv420p frame and its time in s. `like` lends its colour tags."""
     with atomic(path) as partial, av.open(str(partial.absolute()), "w") as container:
         stream = container.add_stream("libx264", rate, {"preset": preset, "crf": "18", "threads": "1"})
         assert isinstance(stream, av.VideoStream)

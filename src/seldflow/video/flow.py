@@ -14,6 +14,10 @@ _MOUTH_TOLERANCE = 0.04
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)
 
 
+def shows_mouth(parts: np.ndarray) -> bool:
+    return bool(parts[0, 2] >= _VISIBLE)
+
+
 def interpolate(start: np.ndarray, end: np.ndarray, boxes: np.ndarray, width: int) -> np.ndarray:
     """Parts (frames, 5, 3) on straight lines, for the frames of `boxes` (frames, 4), both ends included."""
     start, change = start.copy(), end - start
@@ -33,8 +37,6 @@ def follow(
     """Like `interpolate`, but along the optical flow. None if a part changed its look or got lost."""
     width, visible = pictures[0].width, (start[:, 2] >= _VISIBLE) & (end[:, 2] >= _VISIBLE)
     parts = interpolate(start, end, boxes, width)
-    if (start[0, 2] >= _VISIBLE) != (end[0, 2] >= _VISIBLE):
-        return None
     if not visible.any():
         return parts
     scale, side = pictures[0].grey.shape[1] / width, sizes(boxes[0]).max()

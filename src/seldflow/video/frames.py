@@ -77,13 +77,15 @@ def video_duration_s(path: Path) -> float:
         first = stream.start_time or 0
         if promised_s and tick_s and container.format.name != "avi":  # a cut AVI has lost its index
             container.seek(first + int(promised_s / tick_s), stream=stream)
-        end_s = 0.0
+        last_s = end_s = reach_s = 0.0
         for packet in container.demux(stream):
             if packet.is_corrupt:
                 raise _damaged(path, "ends in the middle of a frame")
             if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
-                end_s = max(end_s, (stamp - first + (packet.duration or 0)) * tick_s)
-    _check_length(path, end_s, promised_s)
+                start_s, length_s = (stamp - first) * tick_s, (packet.duration or 0) * tick_s
+                last_s, end_s = max((last_s, end_s), (start_s, start_s + length_s))
+                reach_s = max(reach_s, start_s + length_s)
+    _check_length(path, reach_s, promised_s)
     return end_s
 
 

@@ -25,7 +25,7 @@ def encode(mouths: np.ndarray, *, width_deg: float, height_deg: float) -> np.nda
     across = (180 - 360 * _CENTRES - azimuth + 180) % 360 - 180
     down = 90 - 180 * _CENTRES - elevation
     vectors = np.exp(-0.5 * np.stack([across / width_deg, down / height_deg], axis=-2) ** 2)
-    vectors[(vectors < _NEGLIGIBLE) | ~mouths.any(axis=-1)[..., None, None]] = 0
+    vectors[(vectors < _NEGLIGIBLE) | ~mouths[..., None, :].any(axis=-1, keepdims=True)] = 0
     return vectors
 
 

@@ -9,13 +9,37 @@ _BLUR_PX = 11
 
 
 def crop_frames(boxes: np.ndarray, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-    """For boxes (n, 4) and a crop of `size` (width, height): its corner (n, 2) and its pixel's size (n,)."""
-    pixel = _PADDING * ((boxes[:, 2:] - boxes[:, :2]) / size).max(axis=1)
-    return (boxes[:, :2] + boxes[:, 2:] - pixel[:, None] * size) / 2, pixel
+    """For boxes (n, 4) and a crop of `size` (width, height): its corner (n, 2) and its pixel's size (n, 2).
+
+    It rounds where mmpose does, so that the crops are the same to the bit.
+    """
+    boxes = boxes.astype(np.float32)
+    centre, extent = (boxes[:, :2] + boxes[:, 2:]) / 2, (boxes[:, 2:] - boxes[:, :2]) * _PADDING
+    half_width = np.maximum(extent[:, 0], extent[:, 1] * (size[0] / size[1])) / 2
+    in_crop = _landmarks(*np.array([size[0], size[1], size[0]], np.float32) / 2)
+    warps = [
+        cv2.getAffineTransform(_landmarks(*row), in_crop) for row in np.column_stack([centre, half_width])
+    ]
+    back = np.array([cv2.invertAffineTransform(warp) for warp in warps])
+    return back[:, :, 2], back[:, [0, 1], [0, 1]]
 
 
-def crop(image: np.ndarray, corner: np.ndarray, pixel: float, size: tuple[int, int]) -> np.ndarray:
-    return cv2.warpAffine(image, np.column_stack([np.eye(2), -corner]) / pixel, size, flags=cv2.INTER_LINEAR)
+def _landmarks(x: np.float32, y: np.float32, half_width: np.float32) -> np.ndarray:
+    """A centre, the middle of its left edge, and a point as far below that."""
+    left = x - half_width
+    return np.array([(x, y), (left, y), (left, y + (x - left))], np.float32)
+
+
+def crop(image: np.ndarray, corner: np.ndarray, pixel: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Bilinear, with positions rounded to 1/32 pixel just as OpenCV 4's `warpAffine` rounds them.
+
+    The networks were trained and scored on such crops. OpenCV 5 rounds otherwise.
+    """
+    x = (np.rint(corner[0] * 1024) + np.rint(np.arange(size[0]) * pixel[0] * 1024) + 16).astype(int) >> 5
+    y = (np.rint((corner[1] + np.arange(size[1]) * pixel[1]) * 1024) + 16).astype(int) >> 5
+    whole = np.stack(np.meshgrid(x >> 5, y >> 5), axis=-1).astype(np.int16)
+    fraction = ((y[:, None] & 31) * 32 + (x & 31)).astype(np.uint16)
+    return cv2.remap(image, whole, fraction, cv2.INTER_LINEAR)
 
 
 def decode_dark(heatmaps: np.ndarray) -> np.ndarray:
@@ -36,7 +60,12 @@ def decode_dark(heatmaps: np.ndarray) -> np.ndarray:
     patches = heatmaps[each[:, None, None], rows[:, :, None] % height, columns[:, None] % width] * inside
     kernel = cv2.getGaussianKernel(_BLUR_PX, 0).ravel()
     blur = np.array([np.pad(kernel, (shift, 4 - shift)) for shift in range(5)])
-    log = np.log(np.maximum(blur @ patches @ blur.T, 1e-10))
+    blurred = blur @ patches @ blur.T
+    # mmpose scales the blurred map to the old peak. That cancels, unless values reach the floor below.
+    for point in np.flatnonzero((peak > 0) & (blurred.min(axis=(1, 2)) < 1e-6)):
+        whole = cv2.GaussianBlur(heatmaps[point], (_BLUR_PX, _BLUR_PX), 0, borderType=cv2.BORDER_CONSTANT)
+        blurred[point] *= peak[point] / (whole.max() or 1)
+    log = np.log(np.maximum(blurred, 1e-10))
 
     dx, dy = (log[:, 2, 3] - log[:, 2, 1]) / 2, (log[:, 3, 2] - log[:, 1, 2]) / 2
     dxx = (log[:, 2, 4] - 2 * log[:, 2, 2] + log[:, 2, 0]) / 4

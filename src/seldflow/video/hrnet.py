@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import timm
@@ -25,7 +26,7 @@ class HeatmapNetwork(nn.Module):
 
     def __init__(self, width: int, points: int) -> None:
         super().__init__()
-        self.backbone = timm.create_model(f"hrnet_w{width}", pretrained=False, head="")
+        self.backbone: Any = timm.create_model(f"hrnet_w{width}", pretrained=False, head="")
         # Only the finest branch leaves the last module, so the other three are not fused.
         last = self.backbone.get_submodule("stage4.2")
         last.fuse_layers = nn.ModuleList([last.get_submodule("fuse_layers.0")])
@@ -74,7 +75,7 @@ class Hrnet:
             crops = np.stack([crop(image, corner, pixel, self.size) for image, corner, pixel in frames])
             peaks += [decode_dark(heatmaps) for heatmaps in self._heatmaps(crops)]
         points = np.array(peaks)
-        points[..., :2] = corners[:, None] + points[..., :2] * STRIDE * pixels[:, None, None]
+        points[..., :2] = corners[:, None] + points[..., :2] * STRIDE * pixels[:, None]
         return points
 
     def _heatmaps(self, crops: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,7 +20,7 @@ class HuggingFaceDetector:
         except ImportError as error:
             raise SeldflowError('This detector needs `pip install "seldflow[huggingface]"`.') from error
         source = str(weights or settings.model)
-        how = {"revision": settings.revision or "main", "trust_remote_code": False}
+        how: dict[str, Any] = {"revision": settings.revision or "main", "trust_remote_code": False}
         try:
             self.processor = AutoImageProcessor.from_pretrained(source, **how)
             model, report = AutoModelForObjectDetection.from_pretrained(

@@ -37,7 +37,7 @@ class People:
 
     @classmethod
     def join(cls, pieces: Sequence["People"]) -> "People":
-        columns = {}
+        columns: dict[str, np.ndarray] = {}
         for name, (_, shape, dtype) in _LAYOUT.items():
             arrays = [np.empty((0, *shape)), *(getattr(piece, name) for piece in pieces)]
             columns[name] = np.concatenate(arrays).astype(dtype)

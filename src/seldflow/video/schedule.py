@@ -65,6 +65,8 @@ def follow_people(
         window = [previous, *fresh]
         scenes = [detection.tracker.scene, *detection.scenes(window)]
         poses = estimation.poses(window, scenes)
+        if _lost_a_mouth(poses[0], poses[-1]):
+            detection.look = None  # the person may have gone without leaving their box
         yield Stretch(_rows(fresh, scenes[1:], poses[1:]), fresh[-1].frame + 1)
         previous, fresh = fresh[-1], list(islice(pictures, WINDOW))
 
@@ -167,6 +169,8 @@ class _Estimation:
         if last - first <= 1:
             return True
         start, end = poses[first][track], poses[last][track]
+        if flow.shows_mouth(start) != flow.shows_mouth(end):
+            return False
         boxes = np.array([scene[track].box for scene in scenes[first : last + 1]])
         if last - first <= _SHORTEST_GAP:
             path: np.ndarray | None = flow.interpolate(start, end, boxes, window[0].width)
@@ -181,6 +185,10 @@ class _Estimation:
 
 def _is_due(look: _Look, picture: Picture, settings: KeypointSettings) -> bool:
     return picture.frame - look.frame >= settings.key_frame_s * LABEL_RATE
+
+
+def _lost_a_mouth(before: Poses, after: Poses) -> bool:
+    return any(flow.shows_mouth(before[t]) and not flow.shows_mouth(after[t]) for t in before if t in after)
 
 
 def _spans(scenes: list[Scene]) -> Iterator[_Span]:

@@ -47,7 +47,7 @@ def encode_people(
     people: People, frames: int, settings: GaussianSettings, *, yaw_offset_deg: float = 0.0
 ) -> dict[str, np.ndarray]:
     """`gaussians` (frames, 6, 2, 64), `directions` (frames, 6, 5, 3) and `confidence` (frames, 6, 5)."""
-    people = people[(people.confidence >= settings.min_confidence).any(axis=1)]
+    people = people[people.confidence.max(axis=1) >= settings.min_confidence]
     slots = assign_slots(people)
     people, slots = people[slots >= 0], slots[slots >= 0]
     confidence = np.zeros((frames, N_SLOTS, len(PARTS)), np.float32)

@@ -1,0 +1,170 @@
+"""The video branch against mmdet and mmpose, on one core: `python -m benchmarks.video`.
+
+Run `.ci/video.sh` first. The default networks' weights are random here, so two factors are measured apart:
+what a call of each architecture costs, and how many calls the adaptive schedule saves with a pair of real
+networks. The recipe's cost is their product, plus our decoding and bookkeeping.
+"""
+
+import multiprocessing
+import os
+import re
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from seldflow.config.keypoints import DetectorSettings, KeypointSettings, PoseSettings
+from seldflow.files.hashing import Source
+from seldflow.video.frames import sample_frames
+from seldflow.video.keypoints import write_keypoints
+from seldflow.video.networks import Networks
+from seldflow.video.panorama import detect_around
+from tests.video import scenes
+
+_REFERENCE_DATA = Path(os.environ.get("SELDFLOW_REFERENCE_DATA", "../shared/data"))
+_ONE_CORE = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
+_KEYS = ("work", "interface", "size", "ours_s", "peer", "peer_s", "target", "peak_mb")
+_FRAMES = 85
+_BOXES = [[460, 371, 681, 723], [1116, 429, 1329, 674], [205, 492, 345, 649]]
+
+
+def _cpu_s(work, repeats=1):
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def _peak_mb():
+    """Unlike getrusage, this does not inherit the peak of the process that started this one."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1024
+
+
+def _per_call(folder, videos):
+    """Ours, then the peers': seconds per box for the pose, and per frame of each video for the detector."""
+    import torch
+
+    from seldflow.video.faster_rcnn import FasterRcnn
+    from seldflow.video.hrnet import Hrnet
+    from tests.video.stand_ins import ask_openmmlab, random_faster_rcnn
+
+    images = [next(sample_frames(video))[1] for video in videos]
+    peer = ask_openmmlab("seconds", folder, images, [_BOXES] * len(images))
+    torch.save(random_faster_rcnn(images[0]).state_dict(), weights := folder / "faster-rcnn.pth")
+    detector = FasterRcnn(DetectorSettings(weights=weights), weights, "auto")
+    pose, boxes = Hrnet(PoseSettings(), folder / "hrnet.pth", "auto"), np.array(_BOXES, float)
+    return {
+        "detector": [_cpu_s(lambda i=image: detect_around(detector, [i], 0.35), 3) for image in images],
+        "pose": _cpu_s(lambda: pose.estimate(images[:1] * len(boxes), boxes), 3) / len(boxes),
+    }, peer
+
+
+class _Replay:
+    """Records a pose network's answers, and then repeats them at no cost."""
+
+    def __init__(self, pose):
+        self.pose, self.answers = pose, {}
+
+    def estimate(self, images, boxes):
+        if boxes.tobytes() not in self.answers:
+            self.answers[boxes.tobytes()] = self.pose.estimate(images, boxes)
+        return self.answers[boxes.tobytes()]
+
+
+def _calls(video, first):
+    """Detections and poses of each schedule, and the adaptive one's seconds outside the networks."""
+    from tests.video.real_networks import Counted, real_pair
+
+    detector, pose = real_pair()
+    counted, calls = Counted(Networks(detector, _Replay(pose))), []
+    for schedule in ("every-frame", "adaptive"):
+        counted.follow(video, schedule, _FRAMES, first)
+        calls.append((counted.detections, counted.poses))
+    return *calls, _cpu_s(lambda: counted.follow(video, "adaptive", _FRAMES, first))
+
+
+def _decoding(video):
+    return _cpu_s(lambda: sum(1 for _ in islice(sample_frames(video), _FRAMES)), 2)
+
+
+def _demo_stage(video):
+    from seldflow.demo.vision import Detector, Pose
+
+    output, networks = video.with_suffix(".h5"), Networks(Detector(), Pose())
+    return _cpu_s(
+        lambda: write_keypoints(output, Source("", video), networks, KeypointSettings())
+    ), _peak_mb()
+
+
+def _write_figures(video, minutes):
+    from seldflow.demo.figures import write_video
+    from seldflow.spatial.directions import to_vectors
+
+    walk_deg = 0.5 * np.arange(600 * minutes)[:, None] * [1, 0, 0]
+    write_video(video, to_vectors(walk_deg + np.array([0, 90, 180]), [20, -10, -10]), seed=0)
+
+
+def measure() -> list[dict]:
+    """Times are CPU seconds."""
+    rows = []
+
+    def add(work, size, ours_s, peer=None, peer_s=None, target=None, peak_mb=None):
+        rows.append(
+            dict(zip(_KEYS, (work, "Python", size, ours_s, peer, peer_s, target, peak_mb), strict=True))
+        )
+
+    # Each measurement has a process of its own, so that its threads and its peak memory are its own.
+    before = os.environ.copy()
+    os.environ.update(_ONE_CORE, SELDFLOW_DEVICE="cpu")
+    pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
+    try:
+        with tempfile.TemporaryDirectory() as name, pool:
+            _measure(Path(name), lambda *call: pool.submit(*call).result(), add)
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
+    return rows
+
+
+def _measure(folder, run, add):
+    meeting = scenes.write_meeting(folder / "meeting.mp4", _REFERENCE_DATA, _FRAMES / 10)
+    clips = [("meeting panorama", meeting, 0, 20), ("vtest.avi", scenes.VTEST, 160, 5)]
+    ours, peer = run(_per_call, folder, [clip[1] for clip in clips])
+    add("HRNet-W48, per call", "one person", ours["pose"], "mmpose, with its flip test", peer["pose"])
+    for index, (name, video, first, target) in enumerate(clips):
+        ours_s, peer_s = ours["detector"][index], peer["detector"][index]
+        add("Faster R-CNN, per call", f"one frame of {name}", ours_s, "mmdet", peer_s)
+        every, adaptive, rest_s = run(_calls, video, first)
+        every_s, adaptive_s = (float(np.dot(calls, [ours_s, ours["pose"]])) for calls in (every, adaptive))
+        saved = f"{name}: {adaptive[0]} of {every[0]} detections, {adaptive[1]} of {every[1]} poses"
+        add("Calls saved", saved, adaptive_s, "our networks on every frame", every_s)
+        recipe_s = float(np.dot(every, [peer_s, peer["pose"]]))
+        size = f"{_FRAMES / 10} s of {name}"
+        add("Keypoints in all", size, adaptive_s + rest_s, "mmdet + mmpose on every frame", recipe_s, target)
+    size = f"{_FRAMES / 10} s, 1920 x 960 at 29.97 frames/s"
+    add("Decoding and sampling", size, run(_decoding, meeting), "real time", _FRAMES / 10)
+    for minutes in (1, 20):
+        _write_figures(figures := folder / "figures.mp4", minutes)
+        seconds, peak_mb = run(_demo_stage, figures)
+        add(
+            "Keypoints with the demo's plug-ins",
+            f"{minutes} min",
+            seconds,
+            "real time",
+            60 * minutes,
+            None,
+            peak_mb,
+        )
+
+
+if __name__ == "__main__":
+    for row in measure():
+        notes = [f"{row['ours_s']:.3f} s", f"{row['peer_s'] / row['ours_s']:.1f}x {row['peer']}"]
+        notes += [f"target {row['target']}x"] if row["target"] else []
+        notes += [f"{row['peak_mb']} MB"] if row["peak_mb"] else []
+        print(f"{row['work']} [{row['size']}]: {', '.join(notes)}")
