@@ -1,7 +1,6 @@
-"""Sound event localization and detection, from raw recordings to scores.
-
-The library works out which files are missing (see docs/architecture.md); these rules make them.
-"""
+# Sound event localization and detection, from raw recordings to scores.
+#
+# The library works out which files are missing (see docs/architecture.md); these rules make them.
 
 
 include: "rules/common.smk"
@@ -14,11 +13,11 @@ include: "rules/results.smk"
 
 
 rule all:
+    default_target: True
     """Train and score every experiment."""
     input:
         rules.results.output,
         planned("all"),
-    default_target: True
 
 
 rule features:

@@ -1,4 +1,4 @@
-"""Recordings to features and labels."""
+# Recordings to features and labels.
 
 
 # Log-mel with intensity vectors or GCC-PHAT, or SALSA-lite.

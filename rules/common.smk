@@ -1,4 +1,4 @@
-"""What every rule shares: a job is a batch of one stage's missing files, frozen by the controller."""
+# What every rule shares: a job is a batch of one stage's missing files, frozen by the controller.
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""Raw data and weights. These may need a network, so they run where Snakemake does."""
+# Raw data and weights. These may need a network, so they run where Snakemake does.
 
 
 localrules:

@@ -1,4 +1,4 @@
-"""Caches to scores."""
+# Caches to scores.
 
 
 # One network. It resumes if it was cut off.

@@ -1,4 +1,4 @@
-"""Scores to tables and the report."""
+# Scores to tables and the report.
 
 
 # The summary, the comparison with the papers, and the page.

@@ -1,4 +1,4 @@
-"""Sound events to spatial scenes."""
+# Sound events to spatial scenes.
 
 
 # Segments of AudioSet-strong, FSD50K and folders.

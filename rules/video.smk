@@ -1,4 +1,4 @@
-"""360-degree video to Gaussian vectors."""
+# 360-degree video to Gaussian vectors.
 
 
 # Frame sampling, person detection and pose in one pass, as frames are too large to store.

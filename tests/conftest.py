@@ -23,3 +23,19 @@ def pytest_runtest_makereport(item, call):
         report.outcome = "failed"
         report.longrepr = f"skipped in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    """A tiny project with every branch, after one run. Tests that change it take `project`."""
+    from projects import Project, TinyDemo, tiny_demo_config
+
+    project = Project(tmp_path_factory.mktemp("built") / "project", tiny_demo_config())
+    TinyDemo().write(project / "data/demo")
+    project.made = project.run()
+    return project
+
+
+@pytest.fixture
+def project(built, tmp_path):
+    return built.copy(tmp_path / "it's a {copy} é")

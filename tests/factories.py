@@ -3,6 +3,10 @@
 import numpy as np
 import soundfile
 
+from seldflow.config.features import FeatureSettings
+from seldflow.jobs import audio_features
+from seldflow.jobs import labels as labels_job
+from seldflow.recordings.discovery import find_recordings
 from seldflow.recordings.labels import Labels
 
 RATE = 24_000
@@ -80,3 +84,17 @@ def write_dataset(root, **options):
         write_recording(root, "dev-test-lab", f"fold4_room9_mix00{mix}", 10 + mix, **options)
     write_recording(root, "eval", "mix001", 20, **options)
     return root
+
+
+def cache_recordings(root, cache, kind="foa-iv", classes=("low", "high")):
+    """What the workflow would hand to training for the dataset in `root`."""
+    cached = []
+    for recording in find_recordings(root):
+        features, rows = (cache / f"{recording.name}.{part}.h5" for part in (kind, "labels"))
+        audio = recording.foa if kind == "foa-iv" else recording.mic
+        audio_features.run(features, features=FeatureSettings(kind=kind), audio=audio, ambisonics="acn-sn3d")
+        if recording.labels:
+            labels_job.run(rows, classes=list(classes), labels=recording.labels, dialect=None)
+        facts = {key: getattr(recording, key) for key in ("name", "split", "room", "synthetic")}
+        cached.append(facts | {"features": features, "labels": recording.labels and rows, "video": None})
+    return cached

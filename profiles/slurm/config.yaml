@@ -6,3 +6,4 @@ jobs: 100
 retries: 3
 slurm-requeue: true
 latency-wait: 60
+slurm-init-seconds-before-status-checks: 5

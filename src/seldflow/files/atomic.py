@@ -29,7 +29,7 @@ def atomic(path: Path) -> Iterator[Path]:
         else:
             partial.replace(path)
     except OSError as error:
-        if error.filename is None or os.fspath(partial) in str(error.filename):
+        if error.errno and (error.filename is None or os.fspath(partial) in str(error.filename)):
             error.filename = os.fspath(path)
         raise
     finally:

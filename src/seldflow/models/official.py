@@ -13,6 +13,7 @@ from seldflow.config.model import ModelSettings
 from seldflow.errors import SeldflowError
 from seldflow.models.checkpoint import Checkpoint, load_checkpoint, load_tensors, load_weights
 from seldflow.models.network import SeldNetwork
+from seldflow.recordings.classes import STARSS_CLASSES
 
 _RENAMES = (
     (r"conv_block_list\.(\d+)\.conv", lambda found: f"backbone.blocks.{int(found[1]) // 3}.0"),
@@ -44,9 +45,13 @@ def _convert(official: dict[str, Any], path: Path, classes: Sequence[str]) -> Ch
         channels, in_channels = official["conv_block_list.0.conv.weight"].shape[:2]
         bins = official["gru.weight_ih_l0"].shape[1] // channels
         kind = {(n, size // 32): name for name, (n, size) in FEATURE_SHAPE.items()}[in_channels, bins]
-        output, distance = _FORMS[len(official["fnn_list.1.bias"]) / len(classes)]
+        n_outputs = len(official["fnn_list.1.bias"])
+        # The file does not name its classes. It may be the user's own, or the published one.
+        published = n_outputs / len(STARSS_CLASSES) in _FORMS and len(classes) != len(STARSS_CLASSES)
+        classes = STARSS_CLASSES if published else classes
+        output, distance = _FORMS[n_outputs / len(classes)]
     except KeyError as error:
-        raise SeldflowError(f"{path}: is no official audio baseline for {len(classes)} classes.") from error
+        raise SeldflowError(f"{path}: is no official audio baseline, or has other `classes`.") from error
     settings = ModelSettings.model_validate(
         {
             "name": "crnn-2023" if "layer_norm_list.0.weight" in official else "crnn-2022",

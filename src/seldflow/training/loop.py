@@ -2,6 +2,7 @@
 
 import copy
 import math
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -123,6 +124,7 @@ def fit(
     if resume.exists():
         saved = load_tensors(resume)
         progress = Progress(**saved.pop("progress"))
+        print(f"Resuming at step {progress.step}.", file=sys.stderr)
         for name, state in saved.items():
             if state:
                 stepper.parts()[name].load_state_dict(state)

@@ -36,7 +36,7 @@ def _arrangements(device: torch.device) -> Tensor:
 
 
 def adpit_loss(output: Output, targets: Tensor, distance_weight: float = 1.0) -> Tensor:
-    """The mean squared error under the best arrangement of each frame and class. With one track, plain MSE."""
+    """The mean squared error under the best arrangement of each frame and class; plain for one track."""
     sources = targets.transpose(2, 3).unsqueeze(3)  # (batch, frame, class, 1, source, 5)
     errors = (output.vectors.transpose(2, 3).unsqueeze(4) - sources[..., 1:4]).square().sum(-1)
     if output.distance_m is not None:

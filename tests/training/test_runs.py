@@ -1,0 +1,200 @@
+import copy
+import multiprocessing
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from factories import cache_recordings, noise, save
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from seldflow import SeldflowError
+from seldflow.config.model import ModelSettings
+from seldflow.config.training import TrainingSettings
+from seldflow.models.checkpoint import load_checkpoint
+from seldflow.models.network import SeldNetwork
+from seldflow.training.batches import Batches, augment
+from seldflow.training.dataset import Clips
+from seldflow.training.holdout import split_for_validation
+from seldflow.training.loop import Stepper, learning_rate
+from seldflow.training.losses import supervised_loss, teacher_loss
+from seldflow.training.run import Run, train
+
+TINY = ModelSettings(channels=4, width=16, layers=1, heads=2, blocks_per_stage=1, pool_early=True)
+
+
+@pytest.fixture(autouse=True)
+def on_the_cpu(monkeypatch):
+    monkeypatch.setenv("SELDFLOW_DEVICE", "cpu")
+
+
+def tiny_run(recordings, model=TINY, **training):
+    settings = TrainingSettings(**{"steps": 6, "batch_size": 4, "clip_s": 1, "validations": 2, **training})
+    return Run(model, settings, "foa-iv", ["low", "high"], recordings)
+
+
+def weights(path):
+    return torch.cat(
+        [value.flatten().float() for value in load_checkpoint(path).network.state_dict().values()]
+    )
+
+
+def test_the_schedule_warms_up_holds_and_decays():
+    rates = [
+        learning_rate(step, TrainingSettings(steps=1000), False) for step in (0, 50, 100, 700, 850, 1000)
+    ]
+    assert rates == pytest.approx([1e-5, 5.05e-4, 1e-3, 1e-3, 1e-3 * 0.05**0.5, 5e-5])
+    assert learning_rate(500, TrainingSettings(steps=1000), True) == 1e-4
+
+
+def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(recordings, tmp_path):
+    run = tiny_run(recordings, steps=120, validations=12, mixup_alpha=0.5, time_masks=1, weight_average=0.9)
+    processes = [
+        multiprocessing.get_context("spawn").Process(target=train, args=(run, tmp_path / "broken.pt"))
+    ]
+    processes[0].start()
+    while not (tmp_path / "broken/resume.pt").exists():
+        assert processes[0].is_alive()
+        time.sleep(0.01)
+    processes[0].kill()
+    processes[0].join()
+    assert 0 < torch.load(tmp_path / "broken/resume.pt")["progress"]["step"] < 120
+    for name in ("broken", "unbroken"):
+        train(run, tmp_path / f"{name}.pt")
+    assert torch.equal(weights(tmp_path / "broken.pt"), weights(tmp_path / "unbroken.pt"))
+    curves = EventAccumulator(str(tmp_path / "broken")).Reload()
+    assert curves.Scalars("validation/SELD")[-1].step == 120
+    assert not (tmp_path / "broken/resume.pt").exists()
+
+
+def test_the_seed_decides_the_weights(recordings, tmp_path):
+    for name, seed in (("a", 0), ("b", 0), ("c", 1)):
+        train(replace(tiny_run(recordings), seed=seed), tmp_path / f"{name}.pt")
+    first, again, other = (weights(tmp_path / f"{name}.pt") for name in "abc")
+    assert torch.equal(first, again)
+    assert not torch.equal(first, other)
+
+
+class Plain(torch.nn.Module):
+    """Without batch statistics or dropout, splitting a batch over processes must change nothing."""
+
+    width = 8
+
+    def __init__(self, in_channels, n_bins):
+        super().__init__()
+        self.layer = torch.nn.Conv2d(in_channels, self.width, (5, n_bins), stride=5)
+
+    def forward(self, x):
+        return self.layer(x).squeeze(3).mT
+
+
+def test_two_processes_train_like_one(recordings, tmp_path, monkeypatch, request):
+    monkeypatch.syspath_prepend(request.path.parent)
+    run = tiny_run(recordings, ModelSettings(name="test_runs:Plain"), precision="float32", validation="none")
+    train(run, tmp_path / "one.pt")
+    train(run, tmp_path / "two.pt", processes=2)
+    train(replace(run, training=run.training.model_copy(update={"batch_size": 2})), tmp_path / "half.pt")
+    one, two, half = (weights(tmp_path / f"{name}.pt") for name in ("one", "two", "half"))
+    assert (one - two).abs().mean() < 1e-6 < 1e-4 < (one - half).abs().mean()
+
+
+def test_a_loss_that_is_not_finite_stops_the_run(recordings, tmp_path):
+    with pytest.raises(SeldflowError, match=r"the loss is (nan|inf) at step \d.*learning_rate"):
+        train(tiny_run(recordings, learning_rate=1e30), tmp_path / "a.pt")
+    assert not (tmp_path / "a.pt").exists()
+
+
+def test_a_step_weights_both_mixed_targets_and_the_teacher_sees_the_same_audio(recordings):
+    settings = TrainingSettings(steps=9, batch_size=4, clip_s=1, mixup_alpha=5, precision="float32")
+    model = TINY.model_copy(update={"dropout": 0})
+    student, teacher = (
+        SeldNetwork(model.model_copy(update={"video": True}), "foa-iv", 2),
+        SeldNetwork(model, "foa-iv", 2),
+    )
+    before, frozen = copy.deepcopy(student), copy.deepcopy(teacher).eval()
+    features, targets = Batches(Clips(recordings, 2, clip_s=1, acs=True, video=True, tracks=1), settings, 0)[
+        0
+    ]
+    mixed = features.clone()
+    loss = Stepper(student, settings, torch.device("cpu"), teacher).step(0, mixed, targets, seed=0)
+    towards = features - features.roll(1, 0)
+    share = float(((mixed - features.roll(1, 0)) * towards).sum() / towards.square().sum())
+    assert 0.05 < share < 0.95
+    output = before(mixed)
+    own = share * supervised_loss(output, targets, settings.loss) + (1 - share) * supervised_loss(
+        output, targets.roll(1, 0), settings.loss
+    )
+    assert loss == pytest.approx(
+        (own + 0.5 * teacher_loss(output, frozen(mixed[:, :, :7]), settings.loss)).item(), rel=1e-4
+    )
+    assert all(torch.equal(value, frozen.state_dict()[name]) for name, value in teacher.state_dict().items())
+
+
+def test_masks_fill_stripes_of_the_audio_and_spare_the_video():
+    features = torch.ones(8, 200, 19, 64)
+    augment(
+        features,
+        torch.zeros(7, 64),
+        TrainingSettings(time_masks=2, frequency_masks=1),
+        np.random.default_rng(0),
+    )
+    assert features[:, :, 7:].all()
+    masked = features[:, :, 0] == 0
+    assert torch.equal(masked, masked.all(2, keepdim=True) | masked.all(1, keepdim=True))
+    assert 0 < masked.all(2).sum(1).max() <= 20
+    assert 0 < masked.all(1).sum(1).max() <= 12
+
+
+def test_an_epoch_holds_every_clip_once(recordings):
+    clips = Clips(recordings, 2, clip_s=1, acs=True, video=False, tracks=1)
+    batches = Batches(clips, TrainingSettings(batch_size=8, random_crops=False), 0)
+    seen = torch.cat([batches[step][0] for step in range(len(clips) // 8)])
+    assert len(seen.flatten(1).unique(dim=0)) == len(clips) == 3 * 3 * 8
+
+
+def test_a_room_that_alone_has_a_class_is_never_held_out(tmp_path):
+    for room in range(6):
+        save(tmp_path / f"raw/foa/fold3_room{room}_mix1.wav", noise(1, room, 4))
+        (tmp_path / "raw/metadata").mkdir(exist_ok=True)
+        (tmp_path / f"raw/metadata/fold3_room{room}_mix1.csv").write_text(
+            "0,0,0,0\n" + f"1,{room + 1},0,0\n" * (room != 4)
+        )
+    recordings = cache_recordings(tmp_path / "raw", tmp_path / "cache", classes="abcdefg")
+    training, validation = split_for_validation(recordings, 7, share=0.5)
+    assert ([r["room"] for r in validation], len(training)) == (["room4"], 5)
+
+
+def test_a_student_without_steps_is_its_teacher_and_validates_where_it_did(recordings, tmp_path):
+    train(tiny_run(recordings), tmp_path / "teacher.pt")
+    student = tiny_run(
+        recordings[::-1], TINY.model_copy(update={"video": True}), steps=0, validation_share=0.6
+    )
+    train(replace(student, teacher=tmp_path / "teacher.pt", seed=1), tmp_path / "student.pt")
+    teacher, student = (load_checkpoint(tmp_path / f"{name}.pt") for name in ("teacher", "student"))
+    features = torch.randn(2, 50, 19, 64)
+    with_video = student.network(features).packed()[..., :4]
+    features[:, :, 7:] = 0
+    expected = teacher.network(features[:, :, :7]).packed()[..., :4]
+    assert torch.allclose(student.network(features).packed()[..., :4], expected, atol=1e-5)
+    assert not torch.allclose(with_video, expected, atol=1e-4)
+    assert student.record["validation"] == teacher.record["validation"] != []
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("precision", ["auto", "float16", "float32"])
+@pytest.mark.parametrize("model", [TINY, ModelSettings(name="wang-3", channels=8, width=16, distance=True)])
+def test_a_gpu_learns_and_its_checkpoint_loads_on_the_cpu(
+    recordings, tmp_path, monkeypatch, precision, model
+):
+    monkeypatch.setenv("SELDFLOW_DEVICE", "cuda")
+    options = {"mixup_alpha": 0.1, "time_masks": 1, "weight_average": 0.9, "learning_rate": 0.005}
+    train(
+        tiny_run(recordings, model, steps=100, batch_size=16, precision=precision, **options),
+        tmp_path / "a.pt",
+    )
+    record = load_checkpoint(tmp_path / "a.pt").record
+    losses = np.array(record["losses"])[:, 1]
+    assert record["device"] != "cpu"
+    assert losses[-10:].mean() < losses[:3].mean() / 2
