@@ -8,6 +8,7 @@ networks. The recipe's cost is their product, plus our decoding and bookkeeping.
 import multiprocessing
 import os
 import re
+import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -22,12 +23,15 @@ from seldflow.video.frames import sample_frames
 from seldflow.video.keypoints import write_keypoints
 from seldflow.video.networks import Networks
 from seldflow.video.panorama import detect_around
-from tests.video import scenes
+
+# The scenes and the real networks are the tests'. An installed package may own the name `tests`.
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from video import scenes
 
 _REFERENCE_DATA = Path(os.environ.get("SELDFLOW_REFERENCE_DATA", "../shared/data"))
 _ONE_CORE = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
 _KEYS = ("work", "interface", "size", "ours_s", "peer", "peer_s", "target", "peak_mb")
-_FRAMES = 85
+_FRAMES = 61
 _BOXES = [[460, 371, 681, 723], [1116, 429, 1329, 674], [205, 492, 345, 649]]
 
 
@@ -48,10 +52,10 @@ def _peak_mb():
 def _per_call(folder, videos):
     """Ours, then the peers': seconds per box for the pose, and per frame of each video for the detector."""
     import torch
+    from video.stand_ins import ask_openmmlab, random_faster_rcnn
 
     from seldflow.video.faster_rcnn import FasterRcnn
     from seldflow.video.hrnet import Hrnet
-    from tests.video.stand_ins import ask_openmmlab, random_faster_rcnn
 
     images = [next(sample_frames(video))[1] for video in videos]
     peer = ask_openmmlab("seconds", folder, images, [_BOXES] * len(images))
@@ -78,7 +82,7 @@ class _Replay:
 
 def _calls(video, first):
     """Detections and poses of each schedule, and the adaptive one's seconds outside the networks."""
-    from tests.video.real_networks import Counted, real_pair
+    from video.real_networks import Counted, real_pair
 
     detector, pose = real_pair()
     counted, calls = Counted(Networks(detector, _Replay(pose))), []

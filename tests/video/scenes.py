@@ -22,7 +22,7 @@ class Cutout(NamedTuple):
 
 
 def cutouts(reference_data, *, blur_faces=False):
-    """The four people whose faces COCO-WholeBody marks: a skier, two who sit, and a football player."""
+    """The four people whose faces COCO-WholeBody marks: a skier, two who sit, and a ski racer."""
     folder = reference_data / "people"
     found = []
     for person in json.loads((folder / "test_coco_wholebody.json").read_text())["annotations"]:
@@ -88,7 +88,7 @@ def write_meeting(path, reference_data, seconds):
 
     Three people sway, one of them across the seam; one walks; and one appears at `NEWCOMER_S`.
     """
-    skier, first_sitter, second_sitter, player = cutouts(reference_data, blur_faces=True)
+    skier, first_sitter, second_sitter, racer = cutouts(reference_data, blur_faces=True)
     rate, empty, rng = Fraction(30000, 1001), room(), np.random.default_rng(1)
     noise = np.int16(np.rint(rng.normal(0, 3, (HEIGHT + 256, WIDTH, 3))))
 
@@ -96,7 +96,7 @@ def write_meeting(path, reference_data, seconds):
         image = empty.copy()
         paste(image, first_sitter, 178, -5, lean_deg=3 * np.sin(1.7 * time_s))
         paste(image, second_sitter, 125, -8, lean_deg=4 * np.sin(1.1 * time_s + 1))
-        paste(image, player, -65, 2, lean_deg=2 * np.sin(2.3 * time_s + 2))
+        paste(image, racer, -65, 2, lean_deg=2 * np.sin(2.3 * time_s + 2))
         walked_deg = 40 * np.cos(0.35 * time_s)
         paste(image, skier, 35 + walked_deg, 12 + 0.4 * np.sin(11 * time_s), lean_deg=np.sin(5.5 * time_s))
         if time_s >= NEWCOMER_S:

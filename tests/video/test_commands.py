@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import soundfile
 import yaml
+from video.scenes import encode
 
 from seldflow.cache import store
 from seldflow.cli import video as commands
@@ -17,9 +18,10 @@ from seldflow.recordings.audio_files import write_audio
 from seldflow.spatial.channels import CAPSULES, foa_gains
 from seldflow.spatial.directions import angle_between_deg, to_vectors
 from seldflow.spatial.swaps import SWAPS
+from seldflow.video.augmenting import swap_video
 from seldflow.video.drawing import LABEL_COLOUR, PART_COLOURS, draw_frame
 from seldflow.video.extraction import extract_people
-from seldflow.video.frames import video_duration_s
+from seldflow.video.frames import decode, video_duration_s
 
 DEMO = {"detector": {"name": "seldflow.demo.vision:Detector"}, "pose": {"name": "seldflow.demo.vision:Pose"}}
 SETTINGS = VideoSettings(keypoints=DEMO)
@@ -135,3 +137,14 @@ def test_plot_puts_the_label_round_the_speakers_mouth(dataset, found, tmp_path):
     assert video_duration_s(tmp_path / "a.mp4") == pytest.approx(2)
     with pytest.raises(SeldflowError, match="itself"):
         commands.plot(video, video, found)
+
+
+def test_swapped_video_keeps_its_timestamps_at_any_width(tmp_path):
+    image = np.zeros((50, 102, 3), np.uint8)
+    image[10:20, 10:20] = (200, 40, 40)
+    times_s = np.cumsum([0, 0.033, 0.25, 0.017, 0.1, 0.04, 0.04])
+    swap_video(encode(tmp_path / "a.mkv", [image] * 7, 25, times_s=times_s), {SWAPS[0]: tmp_path / "b.mp4"})
+    shown = list(decode(tmp_path / "b.mp4"))
+    np.testing.assert_allclose([each.start_s for each in shown], times_s, atol=1e-3)
+    # The first variant moves the picture a quarter turn to the right, and turns it upside down.
+    np.testing.assert_allclose(shown[3].frame.to_ndarray(format="rgb24")[35, 41], (200, 40, 40), atol=8)

@@ -72,7 +72,7 @@ def test_a_model_folder_works_and_one_that_lacks_a_tensor_is_refused(networks, t
     tensors = load_file(tmp_path / "model.safetensors")
     del tensors["class_labels_classifier.bias"]
     save_file(tensors, tmp_path / "model.safetensors", {"format": "pt"})
-    with pytest.raises(SeldflowError, match="lacks 1"):
+    with pytest.raises(SeldflowError, match="1 missing"):
         HuggingFaceDetector(settings, tmp_path, "auto")
 
 

@@ -87,6 +87,7 @@ def plot(
     out: Annotated[Path, typer.Option(help="A .png or .jpg for one frame, or an .mp4 for all.")],
     keypoints: Annotated[Path | None, typer.Option(help="The video's keypoints file.")] = None,
     labels: Annotated[Path | None, typer.Option(help="A CSV of labels or predictions.")] = None,
+    predicted: Annotated[bool, typer.Option("--predicted", help="The CSV is a system's output.")] = False,
     time: Annotated[
         float | None, typer.Option(min=0, help="The picture's time in s. Default: the busiest frame.")
     ] = None,
@@ -124,7 +125,9 @@ def plot(
         )
     if labels:
         names = class_names(classes)
-        [rows] = read_label_files([labels], names, dialect=dialect, needs_distance=False)
+        [rows] = read_label_files(
+            [labels], names, dialect=dialect, predictions=predicted, needs_distance=False
+        )
         overlay = replace(overlay, labels=rows, classes=names, yaw_offset_deg=yaw_offset)
     if out.suffix.lower() == ".mp4":
         overlay.write_video(out)

@@ -140,6 +140,8 @@ def sample_frames(
 
     `time_offset_s` is the video's time at the audio's start. Frames before the video starts are left out.
     """
+    if abs(time_offset_s) > MAX_DURATION_S:
+        raise SeldflowError(f"{path}: its time offset is beyond the limit of {MAX_DURATION_S} s.")
     width, height = video_size(path)
     converter = VideoReformatter()
     index = start = max(first, math.ceil(-time_offset_s * LABEL_RATE - 0.5))

@@ -10,6 +10,7 @@ import torch
 from seldflow.config.keypoints import DetectorSettings
 from seldflow.errors import SeldflowError
 from seldflow.runtime.devices import describe, pick_device, pick_dtype
+from seldflow.video.checkpoints import check_keys
 from seldflow.video.inference import MIN_SCORE, batches, person_class
 
 
@@ -20,6 +21,10 @@ class HuggingFaceDetector:
         except ImportError as error:
             raise SeldflowError('This detector needs `pip install "seldflow[huggingface]"`.') from error
         source = str(weights or settings.model)
+        if not weights and Path(source).exists():
+            raise SeldflowError(
+                f"{source}: is a folder, which no revision pins. Give it as `weights` instead."
+            )
         how: dict[str, Any] = {"revision": settings.revision or "main", "trust_remote_code": False}
         try:
             self.processor = AutoImageProcessor.from_pretrained(source, **how)
@@ -28,9 +33,9 @@ class HuggingFaceDetector:
             )
         except (OSError, ValueError, RuntimeError) as error:
             raise SeldflowError(f"{source}: cannot be loaded as a detection model. {error}") from error
-        if report["missing_keys"]:
-            missing = sorted(report["missing_keys"])
-            raise SeldflowError(f"{source}: lacks {len(missing)} of its model's tensors, as {missing[0]}.")
+        check_keys(
+            sorted(report["missing_keys"]), sorted(report["unexpected_keys"]), Path(source), "its model"
+        )
         self.person = person_class(model.config.id2label, source)
         self.device = pick_device()
         self.dtype = pick_dtype(precision, self.device)

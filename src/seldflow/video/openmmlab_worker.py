@@ -8,6 +8,7 @@ import json
 import os
 import sys
 import traceback
+import warnings
 from collections import OrderedDict
 from collections.abc import Sequence
 from pathlib import Path
@@ -49,7 +50,8 @@ def build(request: dict[str, Any], tensors: list[np.ndarray]) -> tuple[Any, dict
     if request["library"] == "mmdet":
         from mmdet.apis import init_detector
 
-        model = init_detector(request["config"], device=device)
+        with warnings.catch_warnings(record=True):  # it would warn that there is no checkpoint
+            model = init_detector(request["config"], device=device)
         names = []
     else:
         from mmpose.apis import init_model
