@@ -40,7 +40,8 @@ def cores():
 def after_preparation(function, *arguments):
     if job := or_stop(lambda: controller.preparation):
         checkpoints.prepare.get(stage="prepare", job=job.name)
-    return or_stop(function, *arguments, cores(), local=is_local())
+    slots = workflow.global_resources["gpu"].value if is_local() and gpus("predict") else None
+    return or_stop(function, *arguments, cores(), slots)
 
 
 def planned(target):

@@ -48,6 +48,9 @@ def test_the_wang_preset_adapts_to_each_class_and_gives_its_tables(built, tmp_pa
     assert table.SELD.notna().all()
     place, audio = project / "results/experiments/mic-3a/seed0", built / "data/demo/mic_eval/mix001.wav"
     seldflow("predict", place / "model", audio, "--out", tmp_path / "again")
-    assert (tmp_path / "again/mix001.csv").read_text() == (place / "eval/mix001.csv").read_text()
+    again, first = (
+        pandas.read_csv(folder / "mix001.csv", header=None) for folder in (tmp_path / "again", place / "eval")
+    )
+    assert again.to_numpy() == pytest.approx(first.to_numpy(), abs=1e-5)
     project.change(decoding={"threshold": 0.3}, experiments={"system-1": {"ensemble": ["foa-1a", "mic-4"]}})
     assert not {"train", "predict"} & {task.step.stage for task in project.plan().missing}

@@ -8,8 +8,8 @@ from sklearn.preprocessing import StandardScaler
 
 from seldflow import SeldflowError
 from seldflow.config.model import BUILT_IN, ModelSettings
+from seldflow.models.attention import RelativeAttention
 from seldflow.models.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
-from seldflow.models.conformer import RelativeAttention
 from seldflow.models.network import SeldNetwork
 from seldflow.models.official import load_any_checkpoint
 from seldflow.models.transfer import inherit

@@ -14,12 +14,13 @@ from seldflow.config.model import ModelSettings
 from seldflow.config.training import TrainingSettings
 from seldflow.models.checkpoint import load_checkpoint
 from seldflow.models.network import SeldNetwork
-from seldflow.training.batches import Batches, augment
+from seldflow.training.augmentation import augment
+from seldflow.training.batches import Batches
 from seldflow.training.dataset import Clips
 from seldflow.training.holdout import split_for_validation
-from seldflow.training.loop import Stepper, learning_rate
 from seldflow.training.losses import supervised_loss, teacher_loss
 from seldflow.training.run import Run, train
+from seldflow.training.stepper import Stepper, learning_rate
 
 TINY = ModelSettings(channels=4, width=16, layers=1, heads=2, blocks_per_stage=1, pool_early=True)
 
@@ -41,11 +42,9 @@ def weights(path):
 
 
 def test_the_schedule_warms_up_holds_and_decays():
-    rates = [
-        learning_rate(step, TrainingSettings(steps=1000), False) for step in (0, 50, 100, 700, 850, 1000)
-    ]
+    rates = [learning_rate(progress, TrainingSettings(), False) for progress in (0, 0.05, 0.1, 0.7, 0.85, 1)]
     assert rates == pytest.approx([1e-5, 5.05e-4, 1e-3, 1e-3, 1e-3 * 0.05**0.5, 5e-5])
-    assert learning_rate(500, TrainingSettings(steps=1000), True) == 1e-4
+    assert learning_rate(0.5, TrainingSettings(), True) == 1e-4
 
 
 def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(recordings, tmp_path):
@@ -59,7 +58,7 @@ def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(recordings, tmp_p
         time.sleep(0.01)
     processes[0].kill()
     processes[0].join()
-    assert 0 < torch.load(tmp_path / "broken/resume.pt")["progress"]["step"] < 120
+    assert 0 < torch.load(tmp_path / "broken/resume.pt")["history"]["steps"] < 120
     for name in ("broken", "unbroken"):
         train(run, tmp_path / f"{name}.pt")
     assert torch.equal(weights(tmp_path / "broken.pt"), weights(tmp_path / "unbroken.pt"))
@@ -117,7 +116,7 @@ def test_a_step_weights_both_mixed_targets_and_the_teacher_sees_the_same_audio(r
         0
     ]
     mixed = features.clone()
-    loss = Stepper(student, settings, torch.device("cpu"), teacher).step(0, mixed, targets, seed=0)
+    loss = Stepper(student, settings, torch.device("cpu"), teacher).step(0, 0.0, mixed, targets, seed=0)
     towards = features - features.roll(1, 0)
     share = float(((mixed - features.roll(1, 0)) * towards).sum() / towards.square().sum())
     assert 0.05 < share < 0.95
@@ -144,6 +143,28 @@ def test_masks_fill_stripes_of_the_audio_and_spare_the_video():
     assert torch.equal(masked, masked.all(2, keepdim=True) | masked.all(1, keepdim=True))
     assert 0 < masked.all(2).sum(1).max() <= 20
     assert 0 < masked.all(1).sum(1).max() <= 12
+
+
+@pytest.mark.parametrize("channels", [7, 10])
+def test_shifts_and_colour_leave_what_tells_the_direction(channels):
+    plain = torch.arange(64.0).expand(16, 3, channels, 64)
+    shifted, coloured, fill = plain.clone(), plain.clone(), torch.zeros(channels, 64)
+    augment(shifted, fill, TrainingSettings(frequency_shift=2), np.random.default_rng(0))
+    assert set(shifted[:, 0, 0, 30].tolist()) == {28, 29, 30, 31, 32}
+    # Intensity moves with its band, and GCC's lags do not move.
+    assert torch.equal(shifted[:, :, 4], shifted[:, :, 0] if channels == 7 else plain[:, :, 4])
+    augment(coloured, fill, TrainingSettings(equalizer_db=6), np.random.default_rng(0))
+    gains = coloured - plain
+    assert 4 < gains.abs().max() <= 6
+    assert torch.equal(gains[:, :, :4], gains[:, :1, :1].expand(16, 3, 4, 64))
+    assert not gains[:, :, 4:].any()
+
+
+def test_a_time_budget_ends_a_long_run_with_all_its_validations(recordings, tmp_path):
+    train(tiny_run(recordings, steps=10**9, minutes=0.01), tmp_path / "a.pt")
+    record = load_checkpoint(tmp_path / "a.pt").record
+    assert record["seconds"] >= 0.6
+    assert record["validation_scores"][-1][0] == record["steps"] < 10**9
 
 
 def test_an_epoch_holds_every_clip_once(recordings):

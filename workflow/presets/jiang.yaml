@@ -8,7 +8,7 @@ datasets:
   - {name: synthetic, path: data/synthetic}
 
 video:
-  keypoints: {schedule: every-frame}
+  keypoints: {schedule: every-frame, detector: {proposals: 1000}, pose: {flip_test: true}}
 # All of fold 3, for a fixed number of steps. `validation: test` is the challenge's habit.
 training: {steps: 100000, batch_size: 32, clip_s: 10, random_crops: false, acs: false, validation: none}
 

@@ -3,7 +3,7 @@ datasets:
   - path: $dataset
 
 # Your own classes, in the order of their numbers. The default is the 13 of STARSS.
-# classes: [Speech, Dog, Door]
+$classes
 
 features: {kind: $kind}
 model: {channels: 16, width: 128, layers: 2, heads: 4, blocks_per_stage: 1, pool_early: true}

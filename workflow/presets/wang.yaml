@@ -12,6 +12,8 @@ datasets:
 events:
   sources:
     audioset: {kind: audioset, path: data/audioset/audio, tables: [data/audioset/audioset_train_strong.tsv]}
+  filter:  # a tagger hears a knock as a door too, and instruments and bells as music
+    classes: {Knock: {allow: [/m/02dgv]}, Musical instrument: {allow: [/m/04rlf]}, Bell: {allow: [/m/04rlf]}}
 synthesis:
   hours: 35  # 55 with the official ones
   rooms: [{kind: tau-srir, path: data/tau-srir}]

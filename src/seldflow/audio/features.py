@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
-from scipy import fft
+from threadpoolctl import ThreadpoolController
 
 from seldflow.audio import filters, kernels
 from seldflow.audio.filters import MAX_LAG, N_BINS, N_FFT, N_MELS
@@ -19,10 +20,11 @@ from seldflow.errors import SeldflowError
 from seldflow.recordings.audio_files import length_at_sample_rate, open_audio, stream_spatial
 from seldflow.spatial.timing import FEATURE_HOP, LABEL_HOP
 
-_BLOCK_FRAMES = 32
+_BLOCK_FRAMES = 16  # with more, OpenCV splits the FFTs over threads and takes twice the processor time
 _MIN_POWER = np.float32(1e-10)
 _DYNAMIC_RANGE_DB = 80
-_WINDOW, _MEL, (_COS, _SIN) = filters.hann_window(), filters.mel_filters(), filters.lag_bases()
+_WINDOW, _MEL_BANDS, (_COS, _SIN) = filters.hann_window(), filters.mel_bands(), filters.lag_bases()
+_THREADS = ThreadpoolController()
 
 
 class Features(NamedTuple):
@@ -50,6 +52,9 @@ def read_features(path: Path, kind: str, ambisonics: str = "acn-sn3d") -> Featur
         return compute_features(stream_spatial(file, AUDIO_FORMAT[kind], ambisonics), n_samples, kind)
 
 
+@_THREADS.wrap(
+    limits=1, user_api="blas"
+)  # faster for such small matrices, and the same bits on any core count
 def compute_features(blocks: Iterable[np.ndarray], n_samples: int, kind: str) -> Features:
     """From consecutive blocks (samples, 4) of int16 or float32 audio at 24 kHz."""
     values = np.empty((n_samples // FEATURE_HOP, *FEATURE_SHAPE[kind]), np.float32)
@@ -72,16 +77,33 @@ def compute_features(blocks: Iterable[np.ndarray], n_samples: int, kind: str) ->
 def _spectra(blocks: Iterable[np.ndarray], n_frames: int) -> Iterator[tuple[slice, np.ndarray]]:
     """The STFT in pieces, complex64 (frame, 4, bin). Frame t spans hops t - 1 and t; hop -1 is silence."""
     frames = np.zeros((_BLOCK_FRAMES, 4, N_FFT), np.float32)
+    spectra = np.zeros((_BLOCK_FRAMES, 4, N_BINS), np.complex64)
     done, rest = 0, None
     for block in blocks:
         samples = np.concatenate([np.zeros((FEATURE_HOP, 4), block.dtype) if rest is None else rest, block])
         scale = np.float32(1 / 32768 if samples.dtype == np.int16 else 1)
         while count := min(len(samples) // FEATURE_HOP - 1, _BLOCK_FRAMES, n_frames - done):
             kernels.cut_frames(samples.reshape(-1), scale, _WINDOW, frames[:count])
-            yield slice(done, done + count), fft.rfft(frames[:count])
+            _transform(frames[:count], spectra[:count])
+            yield slice(done, done + count), spectra[:count]
             samples, done = samples[count * FEATURE_HOP :], done + count
         rest = samples
     assert done == n_frames
+
+
+def _transform(frames: np.ndarray, spectra: np.ndarray) -> None:
+    """OpenCV's real FFT is three times as fast as SciPy's. It packs its result as Re 0, Re 1, Im 1 ... Re 512,
+    which is the usual complex layout when written one place in, once Re 0 has been moved back."""
+    pairs = spectra.view(np.float32).reshape(-1, 2 * N_BINS)
+    cv2.dft(frames.reshape(-1, N_FFT), pairs[:, 1:-1], cv2.DFT_ROWS)
+    pairs[:, 0], pairs[:, 1] = pairs[:, 1], 0
+
+
+def _to_mels(per_bin: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """From (frame, channel, bin) into a contiguous (frame, channel, mel)."""
+    for bins, mels, weights in _MEL_BANDS:
+        np.matmul(per_bin.reshape(-1, N_BINS)[:, bins], weights, out=out.reshape(-1, N_MELS)[:, mels])
+    return out
 
 
 def _view(buffer: np.ndarray, frames: int, channels: int) -> np.ndarray:
@@ -101,14 +123,14 @@ def _decibels(power: np.ndarray, out: np.ndarray) -> None:
 def _foa_block(spectra: np.ndarray, out: np.ndarray, scratch: np.ndarray) -> None:
     per_bin = _view(scratch[0], len(out), 7)
     kernels.power_and_intensity(spectra.view(np.float32), per_bin)
-    np.matmul(per_bin.reshape(-1, N_BINS), _MEL, out=out.reshape(-1, N_MELS))
+    _to_mels(per_bin, out)
     _decibels(out[:, :4], out[:, :4])
 
 
 def _gcc_block(spectra: np.ndarray, out: np.ndarray, last_lag: np.ndarray, scratch: np.ndarray) -> None:
     power, real, imag = (_view(buffer, len(out), n) for buffer, n in zip(scratch, (4, 6, 6), strict=True))
     kernels.power_and_phase_transform(spectra.view(np.float32), power, real, imag)
-    _decibels(_project(power, _MEL), out[:, :4])
+    _decibels(_to_mels(power, np.empty((len(out), 4, N_MELS), np.float32)), out[:, :4])
     # Lags +n and -n share their cosine and sine sums, and differ in a sign.
     even, odd = _project(real, _COS), _project(imag, _SIN)
     out[:, 4:, MAX_LAG::-1] = even + odd

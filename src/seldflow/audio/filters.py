@@ -27,6 +27,15 @@ def mel_filters() -> np.ndarray:
     return (triangles * 2 / (high - low)).astype(np.float32)
 
 
+def mel_bands() -> list[tuple[slice, slice, np.ndarray]]:
+    """The filters in four blocks, as bins, mels and weights. That skips three quarters of their zeros."""
+    weights, bands = mel_filters(), []
+    for mels in (slice(start, start + 16) for start in range(0, N_MELS, 16)):
+        used = np.flatnonzero(weights[:, mels].any(axis=1))
+        bands.append((bins := slice(used[0], used[-1] + 1), mels, np.ascontiguousarray(weights[bins, mels])))
+    return bands
+
+
 def lag_bases() -> tuple[np.ndarray, np.ndarray]:
     """The cosine and sine halves (bin, 33) of an inverse real FFT, for lags 0 to 32 alone."""
     weights = np.full((N_BINS, 1), 2 / N_FFT)

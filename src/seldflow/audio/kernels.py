@@ -68,3 +68,14 @@ def power_and_phase_transform(
                     real[t, pair, k] = cos[m, k] * cos[n, k] + sin[m, k] * sin[n, k]
                     imag[t, pair, k] = cos[m, k] * sin[n, k] - sin[m, k] * cos[n, k]
                 pair += 1
+
+
+@kernel
+def add_moments(values: np.ndarray, totals: np.ndarray) -> None:
+    """Add the rows of `values` (time, n) and their squares to `totals` (2, n)."""
+    plain, squared = totals[0], totals[1]
+    for t in range(len(values)):
+        for k in range(values.shape[1]):
+            value = np.float64(values[t, k])
+            plain[k] += value
+            squared[k] += value * value

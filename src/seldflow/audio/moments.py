@@ -9,12 +9,11 @@ _BLOCK_FRAMES = 256
 
 
 def _sums(values: np.ndarray) -> np.ndarray:
-    """The sums over time (2, ...) of the values and their squares. Short blocks keep float32 accurate."""
+    """The sums over time (2, ...) of the values and of their squares, in float64."""
+    from seldflow.audio.kernels import add_moments  # training needs only the function at the end
+
     total = np.zeros((2, *values.shape[1:]))
-    for start in range(0, len(values), _BLOCK_FRAMES):
-        block = values[start : start + _BLOCK_FRAMES]
-        total[0] += block.sum(axis=0)
-        total[1] += np.einsum("t...,t...->...", block, block)
+    add_moments(np.ascontiguousarray(values).reshape(len(values), -1), total.reshape(2, -1))
     return total
 
 
@@ -36,5 +35,5 @@ def mean_and_deviation(sums: np.ndarray, count: int) -> tuple[np.ndarray, np.nda
     """From sums (2, channel, bin) over `count` frames. A constant column gets a deviation of 1."""
     mean = sums[0] / count
     variance = sums[1] / count - mean**2
-    deviation = np.sqrt(np.where(variance > 1e-5 * mean**2 + 1e-16, variance, 1))
+    deviation = np.sqrt(np.where(variance > 1e-12 * mean**2 + 1e-16, variance, 1))
     return mean.astype(np.float32), deviation.astype(np.float32)

@@ -1,5 +1,6 @@
 """Self-describing HDF5 files."""
 
+import io
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,13 +18,34 @@ FORMAT_VERSION = 1
 _CHECKSUM_BLOCK = 1 << 22
 
 
+class _Output(io.FileIO):
+    """Raises write errors at the end. HDF5 itself ignores those that it meets while closing a dataset."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data).cast("B")
+        size = len(rest)
+        try:
+            while rest and not self.failure:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.failure = error
+        return size
+
+    def __exit__(self, *exception: Any) -> None:
+        self.close()
+        if self.failure:
+            raise self.failure
+
+
 @contextmanager
 def create(path: Path, content: str, **attributes: Any) -> Iterator[h5py.File]:
     """Write a cache file atomically. Lists and dicts among `attributes` are stored as JSON.
 
     Datasets that `add` did not write, such as ones grown piece by piece, get their checksum at the end.
     """
-    with atomic(path) as partial, h5py.File(partial, "w", locking=False) as file:
+    with atomic(path) as partial, _Output(partial, "w+") as stream, h5py.File(stream, "w") as file:
         file.attrs.update(seldflow_format=FORMAT_VERSION, content=content)
         # Unless a network overrides them below, arrays come from NumPy.
         for name, value in {"device": "cpu", "precision": "float32", **attributes}.items():

@@ -24,8 +24,6 @@ def features(
     import os
     from concurrent.futures import ThreadPoolExecutor
 
-    # The files share the cores, and the matrices are too small to share any further.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from seldflow.config.features import FeatureSettings
     from seldflow.jobs import audio_features
     from seldflow.runtime.progress import track

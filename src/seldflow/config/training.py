@@ -27,6 +27,11 @@ class TrainingSettings(Settings):
     steps: NonNegativeInt = Field(
         100_000, description="Optimiser steps. With 0, `start_from` is used as it is."
     )
+    minutes: PositiveFloat | None = Field(
+        None,
+        description="Also stop after this long, with the schedule fitted to it. "
+        "The result then depends on the machine.",
+    )
     batch_size: PositiveInt = Field(32, description="Clips per step, over all GPUs together.")
     clip_s: float = Field(
         10.0, ge=0.2, le=120, description="The length of a clip, and of a prediction window."
@@ -41,6 +46,12 @@ class TrainingSettings(Settings):
     acs: bool = Field(True, description="Train on all eight channel swaps, with video swapped to match.")
     mixup_alpha: NonNegativeFloat = Field(
         0.0, description="Mix pairs of clips by Beta(alpha, alpha); 0 is off."
+    )
+    frequency_shift: int = Field(
+        0, ge=0, le=32, description="Move each clip up or down by up to this many bins."
+    )
+    equalizer_db: NonNegativeFloat = Field(
+        0.0, description="Colour each clip by a random curve within these dB."
     )
     time_masks: NonNegativeInt = Field(0, description="Masks per clip, each over up to 5% of its frames.")
     frequency_masks: NonNegativeInt = Field(0, description="Masks per clip, each over up to 20% of its bins.")

@@ -4,30 +4,23 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-MAX_OFFSET = 512
+from seldflow.models.attention import RelativeAttention
+
 KERNEL = 7
 
 
-class RelativeAttention(nn.Module):
-    def __init__(self, width: int, heads: int) -> None:
-        super().__init__()
-        self.heads = heads
-        self.project = nn.Linear(width, 3 * width, bias=False)
-        self.positions = nn.Embedding(2 * MAX_OFFSET + 1, width // heads)
-        self.combine = nn.Linear(width, width)
-
-    def forward(self, x: Tensor) -> Tensor:
-        batch, time, _ = x.shape
-        query, key, value = self.project(x).view(batch, time, 3, self.heads, -1).permute(2, 0, 3, 1, 4)
-        query = query * query.shape[-1] ** -0.5
-        offsets = torch.arange(time - 1, -time - 1, -1, device=x.device).clamp(-MAX_OFFSET, MAX_OFFSET)
-        # Each query meets each offset once, in one matrix product. Reading that table with rows one
-        # shorter shifts row i by i, which turns "by offset" into "by key" with no larger tensor.
-        by_offset = query @ self.positions(offsets + MAX_OFFSET).to(query.dtype).T
-        flat = by_offset.flatten(2)[..., time - 1 : 2 * time * time - 1]
-        by_key = flat.unflatten(2, (time, 2 * time - 1))[..., :time]
-        weights = (query @ key.mT + by_key).softmax(-1, dtype=query.dtype)
-        return self.combine((weights @ value).transpose(1, 2).flatten(2))
+class Dropout(nn.Dropout):
+    def forward(self, input: Tensor) -> Tensor:
+        if not (self.training and self.p and input.is_cpu):
+            return super().forward(input)
+        # PyTorch draws a double for each element on a CPU, which takes a tenth of a training step. One
+        # 64-bit draw serves four elements.
+        bits = torch.empty(-(-input.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
+        draws = bits.view(torch.int16)[: input.numel()].view(input.shape)
+        kept = torch.ge(
+            draws, round(self.p * 2**16) - 2**15, out=torch.empty_like(input, requires_grad=False)
+        )
+        return input * kept.mul_(1 / (1 - self.p))
 
 
 class ConvolutionModule(nn.Module):
@@ -35,14 +28,14 @@ class ConvolutionModule(nn.Module):
         super().__init__()
         inner = 2 * width
         self.expand = nn.Linear(width, 2 * inner)
-        self.depthwise = nn.Conv2d(inner, inner, (1, KERNEL), padding=(0, KERNEL // 2), groups=inner)
+        self.depthwise = nn.Conv2d(inner, inner, (KERNEL, 1), padding=(KERNEL // 2, 0), groups=inner)
         self.norm = nn.BatchNorm2d(inner)
         self.reduce = nn.Linear(inner, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        # As an image one row high in channels-last order, the sequence needs no transposed copy.
-        image = functional.glu(self.expand(x)).unsqueeze(1).permute(0, 3, 1, 2)
-        return self.reduce(functional.silu(self.norm(self.depthwise(image))).permute(0, 2, 3, 1).squeeze(1))
+        # As an image one column wide in channels-last order, the sequence needs no transposed copy.
+        image = functional.glu(self.expand(x)).unsqueeze(2).permute(0, 3, 1, 2)
+        return self.reduce(functional.silu(self.norm(self.depthwise(image))).permute(0, 2, 3, 1).squeeze(2))
 
 
 class ConformerBlock(nn.Module):
@@ -50,7 +43,7 @@ class ConformerBlock(nn.Module):
         super().__init__()
 
         def feed_forward() -> list[nn.Module]:
-            return [nn.Linear(width, 2 * width), nn.SiLU(), nn.Dropout(dropout), nn.Linear(2 * width, width)]
+            return [nn.Linear(width, 2 * width), nn.SiLU(), Dropout(dropout), nn.Linear(2 * width, width)]
 
         parts = (
             feed_forward(),
@@ -59,7 +52,7 @@ class ConformerBlock(nn.Module):
             feed_forward(),
         )
         self.branches = nn.ModuleList(
-            nn.Sequential(nn.LayerNorm(width), *part, nn.Dropout(dropout)) for part in parts
+            nn.Sequential(nn.LayerNorm(width), *part, Dropout(dropout)) for part in parts
         )
         self.norm = nn.LayerNorm(width)
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import torch
 from torch import Tensor, nn
 
 from seldflow.spatial.timing import FEATURES_PER_LABEL
@@ -81,6 +82,6 @@ class Crnn(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """(batch, channel, time, bin) to (batch, time / 5, width)."""
-        sequence = self.blocks(x).transpose(1, 2).flatten(2)
+        sequence = self.blocks(x.contiguous(memory_format=torch.channels_last)).transpose(1, 2).flatten(2)
         forward, backward = self.gru(sequence.float())[0].tanh().chunk(2, dim=-1)
         return self.attention(forward * backward)

@@ -85,7 +85,7 @@ class SeldNetwork(nn.Module):
     def forward(self, features: Tensor) -> Output:
         """From unnormalised features (batch, time, channel, bin). Channels beyond its own are ignored."""
         standard = (features[:, :, : self.in_channels] - self.mean) / self.deviation
-        hidden = self.backbone(standard.transpose(1, 2).contiguous(memory_format=torch.channels_last))
+        hidden = self.backbone(standard.transpose(1, 2))
         expected = (len(features), features.shape[1] // FEATURES_PER_LABEL, self.backbone.width)
         if hidden.shape != expected:
             raise SeldflowError(f"The model {self.settings.name} gave {tuple(hidden.shape)}, not {expected}.")

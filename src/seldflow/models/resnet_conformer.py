@@ -1,5 +1,6 @@
 """The ResNet-Conformer of Jiang et al."""
 
+import torch
 from torch import Tensor, nn
 
 from seldflow.models.conformer import ConformerBlock
@@ -46,19 +47,21 @@ class ResNetConformer(nn.Module):
         resnet = [*_convolution(in_channels, channels, 3), nn.ReLU(True)]
         pools = list(_FREQUENCY_POOLS)
         if pool_early:
-            resnet.insert(2, nn.MaxPool2d((FEATURES_PER_LABEL, 2)))
+            resnet.insert(2, nn.MaxPool2d((2, FEATURES_PER_LABEL)))
             pools[0] //= 2
         before = channels
         for stage, pool in enumerate(pools):
             for _ in range(blocks_per_stage):
                 resnet.append(ResidualBlock(before, before := channels << stage))
             if pool > 1:
-                resnet.append(nn.MaxPool2d((1, pool)))
+                resnet.append(nn.MaxPool2d((pool, 1)))
         self.resnet = nn.Sequential(*resnet, _convolution(before, width, 1)[0])
         self.project = nn.Sequential(nn.Linear(n_bins // 32 * width, width), nn.Dropout(dropout / 2))
         self.conformer = nn.Sequential(*(ConformerBlock(width, heads, dropout) for _ in range(layers)))
 
     def forward(self, x: Tensor) -> Tensor:
         """(batch, channel, time, bin) to (batch, time / 5, width)."""
-        sequence = self.conformer(self.project(self.resnet(x).permute(0, 2, 3, 1).flatten(2)))
+        # Time runs along the rows: convolutions are slow on rows of two bins.
+        maps = self.resnet(x.mT.contiguous(memory_format=torch.channels_last))
+        sequence = self.conformer(self.project(maps.permute(0, 3, 2, 1).flatten(2)))
         return sequence.unflatten(1, (-1, self.time_pool)).amax(2) if self.time_pool > 1 else sequence

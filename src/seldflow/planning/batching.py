@@ -7,7 +7,7 @@ import json
 import math
 import os
 import pickle
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,8 +74,8 @@ class Job:
             path.unlink(missing_ok=True)
 
 
-def make_jobs(missing: Sequence[Task], cores: int, *, one_at_a_time: bool = False) -> list[Job]:
-    """`missing` has each task after those it needs. `one_at_a_time` is for networks on a single GPU."""
+def make_jobs(missing: Sequence[Task], cores: int, gpu_slots: int | None = None) -> list[Job]:
+    """`missing` has each task after those it needs. At most `gpu_slots` networks run at once."""
     depth: dict[Task, int] = {}
     groups: dict[tuple[int, str], list[Task]] = defaultdict(list)
     for task in missing:
@@ -84,11 +84,10 @@ def make_jobs(missing: Sequence[Task], cores: int, *, one_at_a_time: bool = Fals
     jobs: dict[Task, Job] = {}
     for (_, stage), tasks in sorted(groups.items()):
         network, total_s = stage in NETWORK_STAGES, sum(task.cost_s for task in tasks)
-        side_by_side = (
-            1 if network and one_at_a_time else min(cores, round(total_s / _WORTH_A_JOB_S[network]))
-        )
+        slots = gpu_slots if network and gpu_slots else cores
+        side_by_side = min(slots, round(total_s / _WORTH_A_JOB_S[network]))
         count = min(len(tasks), max(1, side_by_side, math.ceil(total_s / _LONGEST_BATCH_S)))
-        threads = _threads(tasks[0].step.graph, stage, cores, one_at_a_time) if network else 1
+        threads = _threads(tasks[0].step.graph, stage, cores, gpu_slots) if network else 1
         for start in range(count):
             batch = tasks[start::count]
             needs = dict.fromkeys(jobs[need] for task in batch for need in task.needs if need in jobs)
@@ -97,8 +96,10 @@ def make_jobs(missing: Sequence[Task], cores: int, *, one_at_a_time: bool = Fals
     return list(dict.fromkeys(jobs.values()))
 
 
-def _threads(graph: Graph, stage: str, cores: int, one_at_a_time: bool) -> int:
+def _threads(graph: Graph, stage: str, cores: int, gpu_slots: int | None) -> int:
     """The order of a sum depends on the threads. So that a resumed run gives the same bits as an unbroken
     one, they follow from the whole graph, and not from what is left of it."""
-    alike = 1 if one_at_a_time else Counter(task.step.stage for task in graph.tasks)[stage]
+    if gpu_slots:
+        return min(16, max(1, cores // (gpu_slots + 1)))  # the rest is for stages that need no GPU
+    alike = sum(task.step.stage == stage for task in graph.tasks)
     return min(16, max(1, cores // alike, min(cores // 2, 8)))

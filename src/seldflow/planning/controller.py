@@ -39,15 +39,13 @@ class Controller:
             return job
         return None
 
-    def jobs(self, target: Target, cores: int, *, local: bool) -> list[Job]:
+    def jobs(self, target: Target, cores: int, gpu_slots: int | None) -> list[Job]:
+        """`gpu_slots` is how many networks may run on GPUs at once, or None if they run elsewhere."""
         if target not in self._plans:
             plan = Plan(self.config, target)
             if target != "download" and any(task.sources for task in plan.missing):
                 _check_inputs(plan)
-            shared_gpu = local and len(local_gpus()) == 1 and bool(self.gpus_per_job("", local=True))
-            jobs = make_jobs(
-                [t for t in plan.missing if t.step.stage != "results"], cores, one_at_a_time=shared_gpu
-            )
+            jobs = make_jobs([t for t in plan.missing if t.step.stage != "results"], cores, gpu_slots)
             for job in jobs:
                 job.freeze()
             if target == "all":
@@ -56,9 +54,9 @@ class Controller:
             self._plans[target] = plan, jobs
         return self._plans[target][1]
 
-    def before_results(self, cores: int, *, local: bool) -> list[Path]:
+    def before_results(self, cores: int, gpu_slots: int | None) -> list[Path]:
         """The inputs of the rule `results`. Its job file is always new, so naming it makes the rule run."""
-        receipts = [job.receipt for job in self.jobs("all", cores, local=local)]
+        receipts = [job.receipt for job in self.jobs("all", cores, gpu_slots)]
         plan = self._plans["all"][0]
         return receipts + [job_file("results", "all")] * (plan.graph.tasks[-1] in plan.missing)
 

@@ -79,6 +79,7 @@ def _networks(
         arguments["teacher" if experiment.teacher else "start_from"] = parents[0].checkpoints[0]
     step = graph.step("train", arguments, root=graph.runs, suffix=".pt")
     cost_s = training.steps * training.batch_size * training.clip_s * _TRAINING_COST
+    cost_s = min(cost_s, 60 * (training.minutes or cost_s))
     system = System()
     for index in range(len(classes)) if experiment.adapt else [None]:
         label = title if index is None else f"{title}, {classes[index]}"

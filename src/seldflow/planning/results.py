@@ -18,7 +18,8 @@ _PICTURED_VIDEOS = 2
 def plan_results(
     graph: Graph, config: Config, caches: Caches, systems: dict[tuple[str, int], System]
 ) -> Task:
-    rows, copies = [], {}
+    rows = []
+    copies: dict[str, Task | Part] = {}
     tested: dict[str, Any] = {}
     for name in config.listed:
         experiment = config.experiments[name]
@@ -40,6 +41,8 @@ def plan_results(
             place = f"{name}/seed{seed}"
             for index, task in enumerate(system.checkpoints):
                 copies[f"{place}/model/{index:03}.pt" if experiment.adapt else f"{place}/model.pt"] = task
+            if len(system.checkpoints) == 1:
+                copies[f"{place}/training.json"] = Part(system.checkpoints[0], system.checkpoints[0].parts[0])
             copies |= {f"{place}/{split}": task for split, task in system.predictions.items()}
             copies |= {f"{place}/{split}_scores.json": task for split, task in system.scores.items()}
     networks = [name for name, experiment in config.experiments.items() if not experiment.ensemble]

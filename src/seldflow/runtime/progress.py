@@ -22,7 +22,7 @@ def track(items: Iterable[T], description: str, total: int | None = None) -> Ite
     for done, item in enumerate(items, 1):
         yield item
         if time.monotonic() - reported > _LOG_EVERY_S:
-            started = reported = time.monotonic()
+            reported = time.monotonic()
             state = f"{done}"
             if total:
                 left_min = (reported - started) * (total - done) / done / 60

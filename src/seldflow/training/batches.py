@@ -10,7 +10,6 @@ from torch.utils.data import Dataset
 from seldflow.config.training import TrainingSettings
 from seldflow.training.dataset import Clips
 
-_MAX_TIME_MASK, _MAX_FREQUENCY_MASK = 0.05, 0.2
 _MAX_REPEATS = 20
 
 
@@ -63,26 +62,3 @@ def _favouring(clips: Clips, class_index: int) -> np.ndarray:
     )
     repeats = np.clip((~present).sum() // max(1, present.sum()), 1, _MAX_REPEATS)
     return np.arange(len(clips)).repeat(np.where(present, repeats, 1).repeat(len(clips.swaps)))
-
-
-def augment(features: Tensor, fill: Tensor, settings: TrainingSettings, rng: np.random.Generator) -> float:
-    """Mask and mix a batch in place. Returns each clip's weight against the clip before it.
-
-    Masks set the audio channels to `fill` (channel, bin), their mean.
-    """
-    batch, time, _, bins = features.shape
-    audio = features[:, :, : len(fill)]
-    for count, size, most, shape in (
-        (settings.time_masks, time, _MAX_TIME_MASK, (batch, time, 1, 1)),
-        (settings.frequency_masks, bins, _MAX_FREQUENCY_MASK, (batch, 1, 1, bins)),
-    ):
-        if count:
-            widths = rng.integers(0, int(size * most) + 1, (batch, count, 1))
-            inside = np.arange(size) - rng.integers(0, size - widths + 1)
-            mask = torch.from_numpy(((inside >= 0) & (inside < widths)).any(axis=1).reshape(shape))
-            audio.copy_(torch.where(mask.to(features.device), fill, audio))
-    if not settings.mixup_alpha:
-        return 1.0
-    weight = float(rng.beta(settings.mixup_alpha, settings.mixup_alpha))
-    features.lerp_(features.roll(1, 0), 1 - weight)
-    return weight

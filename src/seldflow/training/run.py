@@ -32,7 +32,8 @@ from seldflow.training.batches import Batches
 from seldflow.training.clips import ClipSource
 from seldflow.training.dataset import Clips, feature_statistics
 from seldflow.training.holdout import room_of, split_for_validation
-from seldflow.training.loop import Stepper, fit
+from seldflow.training.loop import fit
+from seldflow.training.stepper import Stepper
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ def train(run: Run, output: Path, processes: int = 1) -> None:
     if processes == 1:
         _train(run, output, pick_device(), slice(None))
         return
+    if run.training.minutes:
+        raise SeldflowError("training.minutes works with one GPU only. Set training.steps.")
     if run.training.batch_size % processes:
         raise SeldflowError(f"training.batch_size must be a multiple of `gpus`, which is {processes}.")
     with tempfile.TemporaryDirectory() as meeting:

@@ -1,0 +1,115 @@
+"""Whole commands and workflows, in wall time on two cores."""
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+from benchmarks import baseline
+from benchmarks.harness import SELDFLOW, Usage, call, command, row
+from benchmarks.recordings import write_dataset
+
+_RUN = (*SELDFLOW, "run", "--cores", 2)
+_TINY = """datasets: [{path: data}]
+model: {channels: 4, width: 16, layers: 1, blocks_per_stage: 1, pool_early: true}
+training: {steps: 2, batch_size: 2, clip_s: 5, validation: none}
+"""
+
+
+def _project(folder, count, seconds, config=_TINY):
+    call(write_dataset, folder / "data", count, seconds)
+    (folder / "config.yaml").write_text(config)
+    os.sync()
+    time.sleep(2)  # hashes of files younger than this are not remembered
+
+
+def _stages(folder, size, names):
+    jobs = defaultdict(list)
+    for path in (folder / "logs/times").iterdir():
+        jobs[(job := json.loads(path.read_text()))["stage"]].append(job)
+    for name in names or jobs:
+        usage = Usage(sum(job["seconds"] for job in jobs[name]), max(job["peak_mb"] for job in jobs[name]))
+        yield row(f"Rule `{name}`, all its jobs", "workflow", size, usage)
+
+
+def _starss23_shaped(folder):
+    size = "168 recordings, 7.5 h"
+    _project(
+        folder,
+        168,
+        7.5 * 3600 / 168,
+        _TINY + "experiments: {a: {}, b: {model: {name: crnn-2023}}, both: {ensemble: [a, b]}}",
+    )
+    theirs = None
+    if baseline.CHECKOUT:
+        program = "from benchmarks.baseline import whole_extraction as run; run('data', 'theirs')"
+        theirs = command(sys.executable, "-c", program, cwd=folder)
+        shutil.rmtree(folder / "theirs")
+        os.sync()
+    ours = command(*_RUN, "features", cwd=folder)
+    gb_per_hour = sum(path.stat().st_size for path in (folder / "cache").rglob("*.*")) / 7.5e9
+    yield row(
+        f"Features, statistics and labels; {gb_per_hour:.3f} GB/h",
+        "workflow",
+        size,
+        ours,
+        baseline.NAME,
+        theirs,
+        "8x; 0.35 GB/h",
+    )
+    yield row("`check`", "command", size, command(*SELDFLOW, "check", cwd=folder))
+    yield row("`cache verify`", "command", size, command(*SELDFLOW, "cache", "verify", cwd=folder))
+    command(*_RUN, "all", cwd=folder)
+    yield from _stages(folder, f"{size}, 2 tiny models", ("predict", "merge", "decode", "score", "report"))
+
+
+def _planning(folder):
+    (folder / "empty").mkdir()
+    (folder / "empty/Snakefile").write_text("rule all:\n    input: []\n")
+    for count in (1400, 14_000):
+        _project(project := folder / str(count), count, 0.1)
+        command(*_RUN, "all", cwd=project)
+        empty = command(sys.executable, "-m", "snakemake", "--cores", 2, cwd=folder / "empty", repeats=5)
+        ours = command(*_RUN, "all", cwd=project, repeats=5)
+        yield row(
+            "A run with nothing to do",
+            "workflow",
+            f"{count:,} recordings",
+            ours,
+            "empty Snakefile",
+            empty,
+            "0.5x" if count == 1400 else "linear",
+        )
+        yield row(
+            "`status`",
+            "command",
+            f"{count:,} recordings",
+            command(*SELDFLOW, "status", cwd=project, repeats=2),
+        )
+
+
+def _demo(folder):
+    command(*SELDFLOW, "init", folder)
+    yield row("The demo", "workflow", "demo", command(*_RUN, "all", cwd=folder), target="300 s")
+    yield from _stages(folder, "demo", None)
+    yield row("`check`", "command", "demo", command(*SELDFLOW, "check", cwd=folder))
+    for size, subset in (("4 x 20 s with video", "*_eval"), ("28 x 20 s with video", "*_dev/dev-train-demo")):
+        for part in (folder / "data/demo").glob(subset):
+            shutil.copytree(part, folder / size / part.relative_to(folder / "data/demo"))
+        yield row(
+            "`augment`",
+            "command",
+            size,
+            command(*SELDFLOW, "augment", size, "--out", f"{size} swapped", cwd=folder),
+        )
+    yield row("`--help`", "command", "", command(*SELDFLOW, "--help", repeats=3), target="0.5 s")
+
+
+def measure(parts=(_starss23_shaped, _planning, _demo)):
+    for part in parts:
+        with tempfile.TemporaryDirectory() as folder:
+            yield from part(Path(folder))
