@@ -2,7 +2,7 @@
 # Installs what the video branch's integration tests and benchmark need. Run it from the checkout's root.
 set -euo pipefail
 
-.venv/bin/python -m pip install --quiet openvino transformers
+.venv/bin/python -m pip install --quiet --constraint constraints.txt openvino transformers
 .venv/bin/seldflow setup-openmmlab
 
 if [ ! -f /usr/share/doc/opencv-doc/examples/data/vtest.avi ]; then

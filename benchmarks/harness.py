@@ -12,7 +12,9 @@ from typing import NamedTuple
 ROOT = Path(__file__).parents[1]
 REFERENCE_DATA = Path(os.environ.get("SELDFLOW_REFERENCE_DATA", ROOT.parent / "shared/data")).absolute()
 SELDFLOW = (sys.executable, "-m", "seldflow")
-_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+ONE_CORE = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
+)
 
 
 class Usage(NamedTuple):
@@ -38,7 +40,7 @@ def _execute(arguments, cwd, one_core):
     environment = os.environ | {
         "PYTHONPATH": os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
     }
-    environment |= dict.fromkeys(_THREADS, "1") if one_core else {}
+    environment |= ONE_CORE if one_core else {}
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         started = time.perf_counter()
         process = subprocess.Popen(
@@ -67,7 +69,7 @@ def call(function, *arguments, cwd=None, one_core=True):
     return Usage(float(output.split()[-1]), usage.peak_mb)
 
 
-def best(work, repeats, clock=time.process_time):
+def best(work, repeats=1, clock=time.process_time):
     times = []
     for _ in range(repeats):
         started = clock()

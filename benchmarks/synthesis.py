@@ -1,4 +1,4 @@
-"""Speed and memory of synthesis and tagging, on one core: `python -m benchmarks.synthesis`.
+"""Speed and memory of synthesis and tagging, on one core: `python -m benchmarks synthesis`.
 
 Two variables add the peers:
     SELDFLOW_SPATIALSCAPER   a checkout of SpatialScaper
@@ -11,8 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-_ONE_CORE = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_KEYS = ("work", "interface", "size", "ours_s", "peer", "peer_s", "target", "peak_mb")
+from benchmarks.harness import ONE_CORE, Usage, row
 
 # Each program runs in a process of its own, so that its peak memory is its own, and prints its seconds.
 _TIMER = """
@@ -115,7 +114,7 @@ def measure() -> list[dict]:
 
         def run(program: str, *arguments: object, python: str = sys.executable) -> tuple[float, float]:
             command = [python, "-c", _TIMER + program + _PEAK, *map(str, arguments)]
-            environment = {**os.environ, **_ONE_CORE, "SELDFLOW_DEVICE": "cpu"}
+            environment = {**os.environ, **ONE_CORE, "SELDFLOW_DEVICE": "cpu"}
             done = subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.PIPE, check=True)
             seconds, peak_mb = map(float, done.stdout.split()[-2:])
             return seconds, peak_mb
@@ -123,8 +122,9 @@ def measure() -> list[dict]:
         rows = []
 
         def add(work, interface, size, ours, peer=None, peer_s=None, target=None) -> None:
-            values = (work, interface, size, ours[0], peer, peer_s, target, round(ours[1]))
-            rows.append(dict(zip(_KEYS, values, strict=True)))
+            rows.append(
+                row(work, interface, size, Usage(*ours), peer, Usage(peer_s, None), target and f"{target}x")
+            )
 
         moving = ("Moving event", "Python", "5 s, 51 responses of 7,200 taps", run(_EVENT + _MOVING))
         if checkout := os.environ.get("SELDFLOW_SPATIALSCAPER"):
@@ -141,19 +141,9 @@ def measure() -> list[dict]:
             add(f"Scenes, {name.upper()}", "Python", f"{count} x 60 s", ours, "real time", 60 * count, 150)
         for count in (4, 30):
             work, size = "Scenes in both formats, with start-up, clips and 4 rooms", f"{count} x 60 s x 2"
-            add(work, "command line", size, run(_COMMAND, count), "real time", 120 * count)
+            add(work, "command", size, run(_COMMAND, count), "real time", 120 * count)
         peer = "panns-inference, clip by clip"
         add(
             "Cnn14 tagging", "Python", "32 clips, 45 s", run(_TAGGING, "ours"), peer, run(_TAGGING, "peer")[0]
         )
     return rows
-
-
-if __name__ == "__main__":
-    for row in measure():
-        against = f", {row['peer_s'] / row['ours_s']:.1f}x {row['peer']}" if row["peer"] else ""
-        target = f" (target {row['target']}x)" if row["target"] else ""
-        print(
-            f"{row['work']} [{row['interface']}; {row['size']}]: "
-            f"{row['ours_s']:.3f} s{against}{target}, {row['peak_mb']} MB"
-        )

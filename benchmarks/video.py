@@ -1,4 +1,4 @@
-"""The video branch against mmdet and mmpose, on one core: `python -m benchmarks.video`.
+"""The video branch against mmdet and mmpose, on one core: `python -m benchmarks video`.
 
 Run `.ci/video.sh` first. The default networks' weights are random here, so two factors are measured apart:
 what a call of each architecture costs, and how many calls the adaptive schedule saves with a pair of real
@@ -10,13 +10,13 @@ import os
 import re
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.harness import ONE_CORE, REFERENCE_DATA, Usage, best, row
 from seldflow.config.keypoints import DetectorSettings, KeypointSettings, PoseSettings
 from seldflow.files.hashing import Source
 from seldflow.video.frames import sample_frames
@@ -28,20 +28,8 @@ from seldflow.video.panorama import detect_around
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from video import scenes
 
-_REFERENCE_DATA = Path(os.environ.get("SELDFLOW_REFERENCE_DATA", "../shared/data"))
-_ONE_CORE = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
-_KEYS = ("work", "interface", "size", "ours_s", "peer", "peer_s", "target", "peak_mb")
 _FRAMES = 61
 _BOXES = [[460, 371, 681, 723], [1116, 429, 1329, 674], [205, 492, 345, 649]]
-
-
-def _cpu_s(work, repeats=1):
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 def _peak_mb():
@@ -63,8 +51,8 @@ def _per_call(folder, videos):
     detector = FasterRcnn(DetectorSettings(weights=weights), weights, "auto")
     pose, boxes = Hrnet(PoseSettings(), folder / "hrnet.pth", "auto"), np.array(_BOXES, float)
     return {
-        "detector": [_cpu_s(lambda i=image: detect_around(detector, [i], 0.35), 3) for image in images],
-        "pose": _cpu_s(lambda: pose.estimate(images[:1] * len(boxes), boxes), 3) / len(boxes),
+        "detector": [best(lambda i=image: detect_around(detector, [i], 0.35), 3) for image in images],
+        "pose": best(lambda: pose.estimate(images[:1] * len(boxes), boxes), 3) / len(boxes),
     }, peer
 
 
@@ -89,20 +77,18 @@ def _calls(video, first):
     for schedule in ("every-frame", "adaptive"):
         counted.follow(video, schedule, _FRAMES, first)
         calls.append((counted.detections, counted.poses))
-    return *calls, _cpu_s(lambda: counted.follow(video, "adaptive", _FRAMES, first))
+    return *calls, best(lambda: counted.follow(video, "adaptive", _FRAMES, first))
 
 
 def _decoding(video):
-    return _cpu_s(lambda: sum(1 for _ in islice(sample_frames(video), _FRAMES)), 2)
+    return best(lambda: sum(1 for _ in islice(sample_frames(video), _FRAMES)), 2)
 
 
 def _demo_stage(video):
     from seldflow.demo.vision import Detector, Pose
 
     output, networks = video.with_suffix(".h5"), Networks(Detector(), Pose())
-    return _cpu_s(
-        lambda: write_keypoints(output, Source("", video), networks, KeypointSettings())
-    ), _peak_mb()
+    return best(lambda: write_keypoints(output, Source("", video), networks, KeypointSettings())), _peak_mb()
 
 
 def _write_figures(video, minutes):
@@ -119,12 +105,20 @@ def measure() -> list[dict]:
 
     def add(work, size, ours_s, peer=None, peer_s=None, target=None, peak_mb=None):
         rows.append(
-            dict(zip(_KEYS, (work, "Python", size, ours_s, peer, peer_s, target, peak_mb), strict=True))
+            row(
+                work,
+                "Python",
+                size,
+                Usage(ours_s, peak_mb),
+                peer,
+                Usage(peer_s, None),
+                target and f"{target}x",
+            )
         )
 
     # Each measurement has a process of its own, so that its threads and its peak memory are its own.
     before = os.environ.copy()
-    os.environ.update(_ONE_CORE, SELDFLOW_DEVICE="cpu")
+    os.environ.update(ONE_CORE, SELDFLOW_DEVICE="cpu")
     pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
     try:
         with tempfile.TemporaryDirectory() as name, pool:
@@ -136,7 +130,7 @@ def measure() -> list[dict]:
 
 
 def _measure(folder, run, add):
-    meeting = scenes.write_meeting(folder / "meeting.mp4", _REFERENCE_DATA, _FRAMES / 10)
+    meeting = scenes.write_meeting(folder / "meeting.mp4", REFERENCE_DATA, _FRAMES / 10)
     clips = [("meeting panorama", meeting, 0, 20), ("vtest.avi", scenes.VTEST, 160, 5)]
     ours, peer = run(_per_call, folder, [clip[1] for clip in clips])
     add("HRNet-W48, per call", "one person", ours["pose"], "mmpose, with its flip test", peer["pose"])
@@ -164,11 +158,3 @@ def _measure(folder, run, add):
             None,
             peak_mb,
         )
-
-
-if __name__ == "__main__":
-    for row in measure():
-        notes = [f"{row['ours_s']:.3f} s", f"{row['peer_s'] / row['ours_s']:.1f}x {row['peer']}"]
-        notes += [f"target {row['target']}x"] if row["target"] else []
-        notes += [f"{row['peak_mb']} MB"] if row["peak_mb"] else []
-        print(f"{row['work']} [{row['size']}]: {', '.join(notes)}")

@@ -69,7 +69,7 @@ def _starss23_shaped(folder):
 
 def _planning(folder):
     (folder / "empty").mkdir()
-    (folder / "empty/Snakefile").write_text("rule all:\n    input: []\n")
+    (folder / "empty/Snakefile").write_text("rule all:\n    input: 'Snakefile'\n")
     for count in (1400, 14_000):
         _project(project := folder / str(count), count, 0.1)
         command(*_RUN, "all", cwd=project)

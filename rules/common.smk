@@ -111,9 +111,9 @@ rule job:
         WORK
 
 
+onstart:
+    controller.start()
+
+
 onsuccess:
-    controller.finish(succeeded=True)
-
-
-onerror:
-    controller.finish(succeeded=False)
+    controller.finish()

@@ -6,7 +6,7 @@ use rule job as train with:
     wildcard_constraints:
         stage="train",
     resources:
-        **needs(8000, network=True),
+        **needs(12000, network=True),
 
 
 # Raw outputs, kept apart from the cheap choices below.

@@ -4,6 +4,7 @@ import torch
 from factories import labels, unit
 
 from seldflow.config.inference import DecodingSettings, PredictionSettings
+from seldflow.inference.clips import ClipSource
 from seldflow.inference.decoding import decode
 from seldflow.inference.ensembles import average
 from seldflow.inference.fusion import fuse
@@ -11,7 +12,6 @@ from seldflow.inference.thresholds import tune_thresholds
 from seldflow.inference.windows import predict_recording
 from seldflow.models.network import Output
 from seldflow.recordings.classes import STARSS_CLASSES
-from seldflow.training.clips import ClipSource
 
 
 def tracks(*lengths_and_azimuths):

@@ -95,7 +95,7 @@ def test_values_prove_the_dialect(read, text, expected):
 
 @pytest.mark.parametrize(
     ("text", "first", "second"),
-    [("3,1,2,30,60\n", "starss22", "polar2024"), ("3,1,0,0,0,1\n", "spatialscaper", "baseline2022"), ("3,1,1,40,5,20\n", "starss23", "spatialscaper")],
+    [("3,1,2,30,60\n", "starss22", "polar2024"), ("3,1,50,30,0\n", "starss22", "polar2024"), ("3,1,0,0,0,1\n", "spatialscaper", "baseline2022"), ("3,1,1,40,5,20\n", "starss23", "spatialscaper")],
 )  # fmt: skip
 def test_two_readings_stop_and_name_the_option(read, text, first, second):
     with pytest.raises(SeldflowError, match=f"a.csv: .*--dialect {first} .* or --dialect {second}"):

@@ -10,8 +10,8 @@ from seldflow.recordings.audio_files import read_spatial
 from seldflow.recordings.classes import STARSS_CLASSES
 from seldflow.recordings.label_files import read_labels
 from seldflow.spatial.swaps import SWAPS
-from seldflow.training.clips import encode_targets
 from seldflow.training.dataset import Clips, feature_statistics
+from seldflow.training.targets import encode_targets
 
 KINDS = ("foa-iv", "mic-gcc", "salsa-lite")
 CAPSULES = np.array([0.042 * unit(*angles) for angles in CAPSULE_ANGLES])

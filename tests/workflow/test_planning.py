@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import re
 import shutil
 import subprocess
@@ -13,9 +14,9 @@ from factories import noise, save, write_dataset
 from projects import TINY_MODEL, TINY_TRAINING, Project, seldflow
 
 from seldflow import SeldflowError
-from seldflow.planning.batching import make_jobs
+from seldflow.planning.batching import job_file, make_jobs
 from seldflow.planning.code import PACKAGE, REVISIONS, CodeKeys
-from seldflow.runtime.worker import Order, carry_out
+from seldflow.runtime.worker import Order, carry_out, check_code
 
 
 def everything_before(task):
@@ -85,9 +86,24 @@ def test_a_file_that_changes_after_planning_is_never_cached_under_its_old_name(p
     task.output.unlink()
     with pytest.raises(SeldflowError, match="changed after this run was planned"):
         carry_out(
-            "labels", Order("", task.key, task.output, (), None, arguments, {task.sources[0].path: [0, 0, 0]})
+            "labels",
+            Order("", task.key, task.output, (), None, arguments, {task.sources[0].path: [0, 0, 0, 0]}),
         )
     assert not task.output.exists()
+
+
+def test_a_queued_job_refuses_code_that_was_edited_after_planning(project, monkeypatch):
+    (project / "mine.py").write_text("WIDTH = 1\n")
+    project.change(experiments={"mine": {"model": {"name": "mine:Net"}}})
+    [job] = [job for job in make_jobs(project.plan().missing, 1) if job.stage == "train"]
+    monkeypatch.chdir(project.folder)
+    job.freeze()
+    _, modules = pickle.loads(job_file("train", job.name).read_bytes())
+    (project / "mine.py").write_text("WIDTH = 1  # a comment\n")
+    check_code(modules)
+    (project / "mine.py").write_text("WIDTH = 2\n")
+    with pytest.raises(SeldflowError, match=r"mine\.py: was edited after this run was planned"):
+        check_code(modules)
 
 
 def test_another_config_file_inherits_nothing_and_does_not_swallow_the_target(project):

@@ -92,8 +92,8 @@ def _spectra(blocks: Iterable[np.ndarray], n_frames: int) -> Iterator[tuple[slic
 
 
 def _transform(frames: np.ndarray, spectra: np.ndarray) -> None:
-    """OpenCV's real FFT is three times as fast as SciPy's. It packs its result as Re 0, Re 1, Im 1 ... Re 512,
-    which is the usual complex layout when written one place in, once Re 0 has been moved back."""
+    """OpenCV's real FFT is three times as fast as SciPy's. It packs its result as Re 0, Re 1, Im 1 and
+    so on. Written one place in, that is the usual complex layout once Re 0 has been moved back."""
     pairs = spectra.view(np.float32).reshape(-1, 2 * N_BINS)
     cv2.dft(frames.reshape(-1, N_FFT), pairs[:, 1:-1], cv2.DFT_ROWS)
     pairs[:, 0], pairs[:, 1] = pairs[:, 1], 0

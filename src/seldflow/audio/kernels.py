@@ -19,30 +19,31 @@ def cut_frames(samples: np.ndarray, scale: np.float32, window: np.ndarray, frame
     """
     for t in range(len(frames)):
         part = samples[4 * FEATURE_HOP * t :]
-        first, second, third, fourth = frames[t, 0], frames[t, 1], frames[t, 2], frames[t, 3]
-        for n in range(WINDOW_LENGTH):
-            first[n] = (np.float32(part[4 * n]) * scale + _EPSILON) * window[n]
-            second[n] = (np.float32(part[4 * n + 1]) * scale + _EPSILON) * window[n]
-            third[n] = (np.float32(part[4 * n + 2]) * scale + _EPSILON) * window[n]
-            fourth[n] = (np.float32(part[4 * n + 3]) * scale + _EPSILON) * window[n]
+        for channel in range(4):
+            frame, own = frames[t, channel], part[channel:]
+            for n in range(WINDOW_LENGTH):
+                frame[n] = (np.float32(own[4 * n]) * scale + _EPSILON) * window[n]
 
 
 @kernel
 def power_and_intensity(spectra: np.ndarray, out: np.ndarray) -> None:
     """Four powers and three intensity components, normalised by energy, into `out` (frame, 7, bin)."""
     for t in range(len(spectra)):
-        w, energy = spectra[t, 0], out[t, 6]
-        for channel in range(4):
-            values, power = spectra[t, channel], out[t, channel]
-            for k in range(N_BINS):
-                power[k] = values[2 * k] ** 2 + values[2 * k + 1] ** 2
+        # With constant offsets into one flat row, the compiler sees that nothing overlaps, and vectorises.
+        w, y, z, x, row = spectra[t, 0], spectra[t, 1], spectra[t, 2], spectra[t, 3], out[t].reshape(-1)
         for k in range(N_BINS):
-            directional = (out[t, 1, k] + out[t, 2, k] + out[t, 3, k]) * _THIRD
-            energy[k] = np.float32(1) / (_EPSILON + out[t, 0, k] + directional)
-        for channel in range(1, 4):
-            values, intensity = spectra[t, channel], out[t, 3 + channel]
-            for k in range(N_BINS):
-                intensity[k] = (w[2 * k] * values[2 * k] + w[2 * k + 1] * values[2 * k + 1]) * energy[k]
+            re, im = 2 * k, 2 * k + 1
+            powers = (
+                w[re] ** 2 + w[im] ** 2,
+                y[re] ** 2 + y[im] ** 2,
+                z[re] ** 2 + z[im] ** 2,
+                x[re] ** 2 + x[im] ** 2,
+            )
+            inverse = np.float32(1) / (_EPSILON + powers[0] + (powers[1] + powers[2] + powers[3]) * _THIRD)
+            row[k], row[N_BINS + k], row[2 * N_BINS + k], row[3 * N_BINS + k] = powers
+            row[4 * N_BINS + k] = (w[re] * y[re] + w[im] * y[im]) * inverse
+            row[5 * N_BINS + k] = (w[re] * z[re] + w[im] * z[im]) * inverse
+            row[6 * N_BINS + k] = (w[re] * x[re] + w[im] * x[im]) * inverse
 
 
 @kernel

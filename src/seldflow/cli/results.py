@@ -26,8 +26,8 @@ def predict(
     average_swaps: Annotated[
         bool, typer.Option("--average-swaps", help="Average over the 8 variants.")
     ] = False,
-    time_offset_s: Annotated[float, typer.Option(help="The video's time at the audio's start.")] = 0.0,
-    yaw_offset_deg: Annotated[float, typer.Option(help="The azimuth of the picture's centre.")] = 0.0,
+    time_offset: Annotated[float, typer.Option(help="The video's time at the audio's start, in s.")] = 0.0,
+    yaw_offset: Annotated[float, typer.Option(help="The azimuth of the picture's centre, in degrees.")] = 0.0,
     ambisonics: Ambisonics = "acn-sn3d",
     scaler: Annotated[Path | None, typer.Option(help="The `*_wts` file of an official checkpoint.")] = None,
     classes: Classes = None,
@@ -72,7 +72,7 @@ def predict(
             from seldflow.video.extraction import extract_people
 
             settings = project.video if config else predictor.video_settings()
-            offsets = {"time_offset_s": time_offset_s, "yaw_offset_deg": yaw_offset_deg}
+            offsets = {"time_offset_s": time_offset, "yaw_offset_deg": yaw_offset}
             people = extract_people(video[number], settings, weights_folder=project.weights, **offsets)
         events = predictor.predict(audio[number], people, **options)
         write_labels(output, events, "baseline2024" if predictor.settings.distance else "baseline2023")

@@ -23,7 +23,7 @@ class Source(NamedTuple):
 def signature(path: Path) -> list[int]:
     """Changes with the content. Unlike mtime, ctime cannot be set back."""
     stat = path.stat()
-    return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
+    return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino]
 
 
 def hash_file(path: Path) -> str:

@@ -12,6 +12,7 @@ from seldflow.config.inference import DecodingSettings, PredictionSettings
 from seldflow.config.video import VideoSettings
 from seldflow.errors import SeldflowError
 from seldflow.files.listing import list_files
+from seldflow.inference.clips import ClipSource
 from seldflow.inference.decoding import decode
 from seldflow.inference.ensembles import join_classes
 from seldflow.inference.fusion import fuse
@@ -20,7 +21,6 @@ from seldflow.models.official import load_any_checkpoint
 from seldflow.recordings.labels import Labels
 from seldflow.runtime.devices import pick_device
 from seldflow.spatial.swaps import IDENTITY, SWAPS
-from seldflow.training.clips import ClipSource
 
 
 class Predictor:

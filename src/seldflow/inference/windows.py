@@ -9,11 +9,11 @@ import numpy as np
 import torch
 
 from seldflow.config.inference import PredictionSettings
+from seldflow.inference.clips import ClipSource
 from seldflow.models.network import SeldNetwork
 from seldflow.runtime.devices import pick_dtype
 from seldflow.spatial.swaps import IDENTITY, SWAPS, Swap
 from seldflow.spatial.timing import FEATURES_PER_LABEL, LABEL_RATE
-from seldflow.training.clips import ClipSource
 
 _BATCH_FRAMES = {"cpu": 200, "cuda": 3200}
 

@@ -5,11 +5,11 @@ from pathlib import Path
 from seldflow.cache.index import CachedRecording
 from seldflow.cache.outputs import save_outputs
 from seldflow.config.inference import PredictionSettings
+from seldflow.inference.clips import ClipSource
 from seldflow.inference.windows import predict_recording
 from seldflow.models.checkpoint import load_checkpoint
 from seldflow.runtime.devices import describe, pick_device, pick_dtype
 from seldflow.runtime.progress import track
-from seldflow.training.clips import ClipSource
 
 
 def run(

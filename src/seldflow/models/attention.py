@@ -21,7 +21,7 @@ def _by_key(by_offset: Tensor, time: int) -> Tensor:
 
 
 def _blocks(query: Tensor) -> list[tuple[slice, slice]]:
-    """Runs of queries, each with the offsets that it meets. Short runs meet fewer, and stay in a CPU's cache."""
+    """Runs of queries, each with the offsets that it meets. Short runs meet fewer, and fit a CPU's cache."""
     time = query.shape[1]
     size = -(-time // -(-time // _CPU_ROWS)) if query.is_cpu else time
     edges = [(start, min(start + size, time)) for start in range(0, time, size)]

@@ -23,6 +23,15 @@ class Dropout(nn.Dropout):
         return input * kept.mul_(1 / (1 - self.p))
 
 
+class LayerNorm(nn.LayerNorm):
+    def forward(self, input: Tensor) -> Tensor:
+        # On a GPU, autocast would widen the input, and with it every residual sum. The statistics are
+        # taken in float32 either way.
+        with torch.autocast(input.device.type, enabled=False):
+            scale, shift = self.weight.to(input.dtype), self.bias.to(input.dtype)
+            return functional.layer_norm(input, self.normalized_shape, scale, shift, self.eps)
+
+
 class ConvolutionModule(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -52,9 +61,9 @@ class ConformerBlock(nn.Module):
             feed_forward(),
         )
         self.branches = nn.ModuleList(
-            nn.Sequential(nn.LayerNorm(width), *part, Dropout(dropout)) for part in parts
+            nn.Sequential(LayerNorm(width), *part, Dropout(dropout)) for part in parts
         )
-        self.norm = nn.LayerNorm(width)
+        self.norm = LayerNorm(width)
 
     def forward(self, x: Tensor) -> Tensor:
         for branch, step in zip(self.branches, (0.5, 1, 1, 0.5), strict=True):

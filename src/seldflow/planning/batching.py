@@ -60,7 +60,7 @@ class Job:
         # An earlier job of this name may have finished, and its files been deleted since.
         self.receipt.unlink(missing_ok=True)
         with atomic(job_file(self.stage, self.name)) as partial:
-            partial.write_bytes(pickle.dumps(orders))
+            partial.write_bytes(pickle.dumps((orders, self._code())))
         facts = {
             "inputs": [os.fspath(job.receipt) for job in self.needs],
             "threads": self.threads,
@@ -68,6 +68,13 @@ class Job:
             "title": self.tasks[0].name + (f" and {len(self.tasks) - 1} more" if self.tasks[1:] else ""),
         }
         write_text(job_file(self.stage, self.name, ".json"), json.dumps(facts))
+
+    def _code(self) -> dict[str, list[Any]]:
+        steps = {task.step for task in self.tasks}
+        # Prediction loads the plug-in that its checkpoint names.
+        steps |= {need.step for task in self.tasks for need in task.needs if need.step.stage == "train"}
+        plug_ins = {name for step in steps for name in step.arguments.plug_ins}
+        return self.tasks[0].step.graph.code.files([self.stage, *plug_ins])
 
     def clear(self) -> None:
         for path in (self.receipt, job_file(self.stage, self.name), job_file(self.stage, self.name, ".json")):

@@ -4,59 +4,19 @@
 by its revision, so an upgrade that changes no result keeps every cache; edited code is keyed by its digest.
 """
 
-import ast
 import json
-import re
 import sys
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from seldflow.errors import SeldflowError
 from seldflow.files.hashing import hash_value
+from seldflow.files.modules import read_module
 from seldflow.planning.memory import FileMemory
 
 PACKAGE = Path(__file__).parents[1]
 REVISIONS = Path(__file__).with_name("revisions.json")
-_BUILT_IN = re.compile(r"(seldflow(?:\.\w+)+)(?::\w+)?")
-
-
-def _canonical(node: Any) -> Any:
-    """A syntax tree without comments, docstrings, layout, or anything that differs between Pythons."""
-    if isinstance(node, list):
-        return [_canonical(item) for item in node if not _is_prose(item)]
-    if isinstance(node, ast.Constant):
-        return ascii(node.value)
-    if not isinstance(node, ast.AST):
-        return node
-    parts = {name: _canonical(value) for name, value in ast.iter_fields(node) if name != "ctx"}
-    if isinstance(node, ast.JoinedStr):
-        parts["values"] = [part for part in parts["values"] if part != "''"]
-    return [type(node).__name__, {name: part for name, part in parts.items() if part not in (None, [])}]
-
-
-def _is_prose(node: Any) -> bool:
-    if isinstance(node, ast.keyword):
-        return node.arg == "description" and isinstance(node.value, ast.Constant)
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-
-
-def read_module(path: Path) -> list[Any]:
-    """A module's digest, and the names that it may import; relative ones keep their dots."""
-    try:
-        tree = ast.parse(path.read_bytes())
-    except SyntaxError as error:
-        raise SeldflowError(f"{path}, line {error.lineno}: {error.msg}.") from error
-    names: set[str] = set()
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            names.update(alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            base = "." * node.level + (node.module or "")
-            names.update([base, *(f"{base}{'.' if node.module else ''}{alias.name}" for alias in node.names)])
-        elif isinstance(node, ast.Constant) and (named := _BUILT_IN.fullmatch(str(node.value))):
-            names.add(named[1])  # a built-in plug-in, which is imported by this name
-    return [hash_value(_canonical(tree)), sorted(names)]
 
 
 class CodeKeys:
@@ -64,6 +24,7 @@ class CodeKeys:
         self.memory = FileMemory("modules", read_module)
         self.used: dict[str, dict[str, str]] = {}
         """For each stage and plug-in that was keyed, the digest of each of its modules."""
+        self._files: dict[str, str] = {}
         self._revisions = json.loads(REVISIONS.read_bytes())
         self._locate = cache(_locate)
         self.stage = cache(self._stage)
@@ -72,6 +33,11 @@ class CodeKeys:
     def digest(self, stage: str) -> str:
         self.used[stage] = self._modules(f"seldflow.jobs.{stage}", ())
         return hash_value(self.used[stage])
+
+    def files(self, starts: Iterable[str]) -> dict[str, list[Any]]:
+        """For the modules of those stages and plug-ins, what was seen of each file."""
+        paths = {self._files[module] for start in starts for module in self.used[start]}
+        return {path: self.memory.seen[path] for path in paths}
 
     def _stage(self, stage: str) -> str:
         digest, released = self.digest(stage), self._revisions.get(stage, {})
@@ -104,6 +70,7 @@ class CodeKeys:
                 path = None
             if path:
                 [(digests[name], imports)] = self.memory.get([path])
+                self._files[name] = str(path)
                 package = name if path.stem == "__init__" else name.rpartition(".")[0]
                 pending.extend(_absolute(imported, package) for imported in imports)
         return digests

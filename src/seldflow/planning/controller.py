@@ -22,6 +22,7 @@ class Controller:
         self.config = read_config(*map(Path, config_files or [Path("config.yaml")]), overrides=overrides)
         self._plans: dict[Target, tuple[Plan, list[Job]]] = {}
         self._gpus: dict[bool, int] = {}
+        self._started = False
 
     def gpus_per_job(self, stage: str, *, local: bool) -> int:
         """What a job that runs a network reserves."""
@@ -52,6 +53,7 @@ class Controller:
                 # Frozen even when it is done, as Snakemake may be told to run it anyway.
                 Job("results", "all", plan.graph.tasks[-1:], [], 1).freeze()
             self._plans[target] = plan, jobs
+            self._publish()
         return self._plans[target][1]
 
     def before_results(self, cores: int, gpu_slots: int | None) -> list[Path]:
@@ -60,14 +62,22 @@ class Controller:
         plan = self._plans["all"][0]
         return receipts + [job_file("results", "all")] * (plan.graph.tasks[-1] in plan.missing)
 
-    def finish(self, *, succeeded: bool) -> None:
-        for target, (plan, jobs) in self._plans.items():
-            if target != "download":
+    def start(self) -> None:
+        """Jobs will really run: this is no dry run."""
+        self._started = True
+        self._publish()
+
+    def _publish(self) -> None:
+        # Before any file is made, so that another project never prunes what this run is making.
+        for target, (plan, _) in self._plans.items():
+            if self._started and target != "download":
                 plan.graph.inventory.publish(plan.cache_files())
-            if succeeded:
-                changes.remember(plan)
-                for job in jobs:
-                    job.clear()
+
+    def finish(self) -> None:
+        for plan, jobs in self._plans.values():
+            changes.remember(plan)
+            for job in jobs:
+                job.clear()
 
 
 def _check_inputs(plan: Plan) -> None:

@@ -42,6 +42,7 @@ class Arguments:
     resolved: dict[str, Any] = field(default_factory=dict)
     needs: list["Task"] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
+    plug_ins: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, values: Mapping[str, Any], code: CodeKeys) -> "Arguments":
@@ -62,7 +63,7 @@ class Arguments:
             self.needs.append(value.task)
             return f"@{value.task.key}/{value.task.parts.index(value.path)}", value.path
         if isinstance(value, BaseModel):
-            return _with_plug_in_code(value.model_dump(mode="json"), code), value
+            return self._with_plug_in_code(value.model_dump(mode="json"), code), value
         if isinstance(value, dict):
             pairs = {name: self._split(item, code) for name, item in value.items()}
             return {n: pair[0] for n, pair in pairs.items()}, {n: pair[1] for n, pair in pairs.items()}
@@ -71,15 +72,15 @@ class Arguments:
             return [pair[0] for pair in items], [pair[1] for pair in items]
         raise TypeError(f"A {type(value).__name__} cannot be part of a key.")
 
-
-def _with_plug_in_code(value: Any, code: CodeKeys) -> Any:
-    if isinstance(value, dict):
-        return {name: _with_plug_in_code(item, code) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_with_plug_in_code(item, code) for item in value]
-    if isinstance(value, str) and _PLUG_IN.fullmatch(value):
-        return f"{value} (code {code.plug_in(value.partition(':')[0])})"
-    return value
+    def _with_plug_in_code(self, value: Any, code: CodeKeys) -> Any:
+        if isinstance(value, dict):
+            return {name: self._with_plug_in_code(item, code) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self._with_plug_in_code(item, code) for item in value]
+        if isinstance(value, str) and _PLUG_IN.fullmatch(value):
+            self.plug_ins.append(module := value.partition(":")[0])
+            return f"{value} (code {code.plug_in(module)})"
+        return value
 
 
 @dataclass(eq=False)

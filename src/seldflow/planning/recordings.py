@@ -36,6 +36,9 @@ def _read_dataset(
     inventory: Inventory, dataset: DatasetSettings, problems: list[str]
 ) -> list[Recording[Source]]:
     name, declared = f"datasets/{dataset.label}", {"dialect": dataset.dialect}
+    if dataset.dialect or dataset.ambisonics != "acn-sn3d":
+        # So that a cache's record of the dataset is never taken for one that is read in another way.
+        name += f" as {dataset.ambisonics} with {dataset.dialect or 'any'} labels"
     if not dataset.path.exists():
         rows = inventory.recall(name, dataset.path)
         return [Recording(**row | {m: Source(row[m], None) for m in MEDIA if row[m]}) for row in rows]

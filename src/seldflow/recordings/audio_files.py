@@ -36,6 +36,8 @@ def open_audio(path: Path) -> Iterator[soundfile.SoundFile]:
             if file.frames > MAX_DURATION_S * file.samplerate:
                 raise SeldflowError(f"{path}: is longer than the limit of {MAX_DURATION_S // 3600} hours.")
             yield file
+    except UnicodeEncodeError as error:
+        raise SeldflowError(f"{path!a}: its name is not valid UTF-8. Rename it.") from error
     except soundfile.LibsndfileError as error:
         raise SeldflowError(f"{path}: cannot be read as audio ({error.error_string}).") from error
 

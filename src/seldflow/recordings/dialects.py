@@ -18,6 +18,7 @@ _LIMITS = {"azimuth": 360, "elevation": 90, "x": 2, "y": 2, "z": 2, "zero": 0}
 _MAX_DISTANCE_M = 50
 _MIN_FARTHEST_CM = 10
 _MAX_USUAL_SOURCE = 99
+_MAX_TRACK = 9
 
 
 def impossible_rows(name: str, values: np.ndarray) -> np.ndarray:
@@ -42,11 +43,15 @@ def readings(table: np.ndarray, *, labels: bool) -> list[str]:
         if len(names) == table.shape[1]
         and not any(impossible_rows(name, column).any() for name, column in zip(names, table.T, strict=True))
     }
+    if not found:
+        return []
     last = table[:, -1]
     if not last.any():
-        # A column of zeros is an elevation, a z or padding before it is a distance.
+        # A column of zeros is an elevation, a z or padding before it is a distance, unless
+        # that would make large azimuths into source numbers.
         measured = [dialect for dialect in found if COLUMNS[dialect][-1].startswith("distance")]
-        if len(measured) < len(found) and table[:, 3:].any() | (table.shape[1] == 5):
+        plausible = table[:, 2].max() <= _MAX_TRACK if table.shape[1] == 5 else table[:, 3:].any()
+        if len(measured) < len(found) and plausible:
             found = {dialect: found[dialect] for dialect in found if dialect not in measured}
     if "starss22" in found and (last < 0).any():
         found.pop("polar2024", None)

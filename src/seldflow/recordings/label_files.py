@@ -1,6 +1,7 @@
 """Reading and writing label and prediction files."""
 
 import io
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -74,17 +75,21 @@ def read_label_files(
     predictions: bool = False,
     needs_distance: bool = True,
 ) -> list[Labels]:
-    """Read files that belong together: what one proves about the dialect holds for those of equal width."""
+    """What one file proves about the dialect holds for those of equal width in its folder."""
     if dialect is not None and dialect not in COLUMNS:
         raise SeldflowError(f"Unknown dialect {dialect!r}. Give {setting} one of {', '.join(COLUMNS)}.")
     tables = [_read_table(path, classes) for path in paths]
-    unnamed = [table for table in tables if table.names is None and dialect is None]
-    options = {table.path: _readings(table, predictions) for table in unnamed}
-    proven = {found[0] for found in options.values() if len(found) == 1}
+    groups = defaultdict(list)
+    for table in tables:
+        if table.names is None and dialect is None:
+            groups[table.path.parent, table.values.shape[1]].append(table.values)
+    shared = {
+        place: readings(np.concatenate(group), labels=not predictions) for place, group in groups.items()
+    }
     results = []
     for table in tables:
         if table.names is None and dialect is None:
-            found = [option for option in options[table.path] if option in proven] or options[table.path]
+            found = shared[table.path.parent, table.values.shape[1]] or _readings(table, predictions)
             if len(found) > 1 and (needs_distance or set(found) != {"starss23", "spatialscaper"}):
                 choices = " or ".join(f"{setting} {name} ({', '.join(COLUMNS[name])})" for name in found)
                 raise SeldflowError(f"{table.path}: its values fit more than one dialect. Give {choices}.")

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TextIO
 from seldflow.errors import SeldflowError
 from seldflow.files.atomic import write_text
 from seldflow.files.hashing import signature
+from seldflow.files.modules import read_module
 from seldflow.runtime.gpus import reserve
 from seldflow.runtime.progress import track
 from seldflow.runtime.times import record_time
@@ -56,8 +57,16 @@ def carry_out(stage: str, order: Order) -> None:
         write_text(order.stamp, order.key)
 
 
-def work(stage: str, orders: list[Order], log: TextIO) -> int:
+def check_code(modules: dict[str, list[Any]]) -> None:
+    """A job that waited in a queue must not run newer code under the older key."""
+    for name, (planned, (digest, _)) in modules.items():
+        if signature(path := Path(name)) != planned and read_module(path)[0] != digest:
+            raise SeldflowError(f"{path}: was edited after this run was planned. Run again.")
+
+
+def work(stage: str, orders: list[Order], modules: dict[str, list[Any]], log: TextIO) -> int:
     """One bad file costs only its own task. Returns the number of failures."""
+    check_code(modules)
     started, made, failures = time.monotonic(), 0, 0
     for order in track(orders, stage) if orders[1:] else orders:
         if is_done(order.key, order.output, order.parts, order.stamp):
@@ -95,13 +104,16 @@ def main(
     stage: str, job_file: str, log_file: str, receipt: str, device: str, processes: str, gpus: str
 ) -> int:
     os.environ.update(SELDFLOW_DEVICE=device, SELDFLOW_PROCESSES=processes)
+    # Snakemake tells the numerical libraries a job's threads, but not OpenCV.
+    os.environ["OPENCV_FOR_THREADS_NUM"] = os.environ.get("OMP_NUM_THREADS", "1")
     if int(gpus) and ":" not in device:
         reserve(int(gpus), Path(job_file).parents[2] / "gpus")
     with Path(log_file).open("a", buffering=1, encoding="utf-8") as log:
         sys.stderr = _Tee(log)
         try:
-            failures = work(stage, pickle.loads(Path(job_file).read_bytes()), log)
-        except OSError as error:
+            orders, modules = pickle.loads(Path(job_file).read_bytes())
+            failures = work(stage, orders, modules, log)
+        except (SeldflowError, OSError) as error:
             failures = 1
             print(f"Error in {stage}: {error}", file=sys.__stderr__)
         except Exception:

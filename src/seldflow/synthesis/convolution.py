@@ -1,11 +1,11 @@
 """Static and time-varying convolution, in float32 blocks that stay in the processor's cache."""
 
+import cv2
 import numpy as np
 from scipy import fft
 
 from seldflow.spatial.timing import LABEL_HOP
 
-_BATCH_SAMPLES = 1 << 17
 _RISE = ((np.arange(LABEL_HOP) + 0.5) / LABEL_HOP).astype(np.float32)
 _TRIANGLE = np.concatenate([_RISE, 1 - _RISE])
 
@@ -35,16 +35,18 @@ def convolve_moving(signal: np.ndarray, responses: np.ndarray) -> np.ndarray:
     windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * LABEL_HOP)[::LABEL_HOP]
     blocks = windows * _TRIANGLE
     blocks[0, :LABEL_HOP], blocks[-1, LABEL_HOP:] = windows[0, :LABEL_HOP], windows[-1, LABEL_HOP:]
-    size = fft.next_fast_len(2 * LABEL_HOP + taps - 1, real=True)
-    spectra = fft.rfft(blocks, size)
-    output = np.zeros((channels, (frames - 1) * LABEL_HOP + size), np.float32)
-    batch = max(1, _BATCH_SAMPLES // (channels * size))
-    buffer = np.zeros((batch, channels, size), np.float32)
-    for first in range(0, frames, batch):
-        count = min(batch, frames - first)
-        buffer[:count, :, :taps] = responses[first : first + count]
-        product = fft.rfft(buffer[:count])
-        product *= spectra[first : first + count, None]
-        for frame, block in enumerate(fft.irfft(product, size, overwrite_x=True), first):
-            output[:, frame * LABEL_HOP : frame * LABEL_HOP + size] += block
+    # At a power of two, OpenCV's transforms beat SciPy's at the nearest smooth length. It packs a
+    # spectrum with its two real bins at the ends.
+    length = 2 * LABEL_HOP + taps - 1
+    size = 1 << (length - 1).bit_length()
+    output = np.zeros((channels, (frames - 1) * LABEL_HOP + length), np.float32)
+    rows, spectra = np.zeros((2, channels + 1, size), np.float32)
+    ends, middle, product = spectra[:, :: size - 1], spectra[:, 1:-1].view(np.complex64), spectra[:channels]
+    for frame, block in enumerate(blocks / size):
+        rows[:channels, :taps], rows[channels, : len(block)] = responses[frame], block
+        cv2.dft(rows, spectra, cv2.DFT_ROWS)
+        for bins in (ends, middle):
+            bins[:channels] *= bins[channels]
+        cv2.idft(product, product, cv2.DFT_ROWS | cv2.DFT_REAL_OUTPUT)
+        output[:, frame * LABEL_HOP : frame * LABEL_HOP + length] += product[:, :length]
     return output[:, half : half + len(signal) + taps - 1]

@@ -11,9 +11,10 @@ from seldflow.audio.moments import mean_and_deviation
 from seldflow.cache import store
 from seldflow.cache.index import CachedRecording, read_index
 from seldflow.errors import SeldflowError
+from seldflow.inference.clips import ClipSource
 from seldflow.spatial.swaps import IDENTITY, SWAPS, Swap
 from seldflow.spatial.timing import FEATURES_PER_LABEL, LABEL_RATE
-from seldflow.training.clips import ClipSource, encode_targets
+from seldflow.training.targets import encode_targets
 from seldflow.video.gaussians import N_VIDEO_CHANNELS
 
 

@@ -19,6 +19,7 @@ from seldflow.config.model import ModelSettings
 from seldflow.config.training import TrainingSettings
 from seldflow.errors import SeldflowError
 from seldflow.files.atomic import write_json
+from seldflow.inference.clips import ClipSource
 from seldflow.inference.decoding import decode
 from seldflow.inference.windows import predict_recording
 from seldflow.models.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
@@ -29,7 +30,6 @@ from seldflow.runtime.devices import pick_device
 from seldflow.scoring.counts import count
 from seldflow.scoring.metrics import macro
 from seldflow.training.batches import Batches
-from seldflow.training.clips import ClipSource
 from seldflow.training.dataset import Clips, feature_statistics
 from seldflow.training.holdout import room_of, split_for_validation
 from seldflow.training.loop import fit

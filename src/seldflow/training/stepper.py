@@ -39,7 +39,7 @@ class Stepper:
         self.settings, self.device, self.dtype = settings, device, pick_dtype(settings.precision, device)
         self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.teacher = teacher.to(device).eval().requires_grad_(False) if teacher else None
-        self.average = copy.deepcopy(network).eval() if settings.weight_average else None
+        self.average = copy.deepcopy(network).to(device).eval() if settings.weight_average else None
         self.optimizer = torch.optim.Adam(network.parameters(), fused=True)
         self.scaler = torch.amp.GradScaler(device.type, enabled=self.dtype == torch.float16)
         self._forward = DistributedDataParallel(network) if distributed.is_initialized() else network

@@ -1,4 +1,4 @@
-"""Network inputs and targets for any stretch of a recording, in any of the eight variants."""
+"""Network inputs and labels for any stretch of a recording, in any of the eight variants."""
 
 from dataclasses import dataclass, field
 
@@ -69,18 +69,3 @@ class ClipSource:
         columns = {name: rows.read(first, last) for name, rows in self.labels.items() if name != "first_row"}
         columns["frame"] -= start
         return Labels(**columns)
-
-
-def encode_targets(labels: Labels, out: np.ndarray) -> None:
-    """Fill `out` (frame, track, class, 5) with activity, x, y, z and distance, which is 0 where unknown.
-
-    As in the baselines, a single track keeps the last of overlapping sources, and three keep the first three.
-    """
-    out[:] = 0
-    n_tracks = out.shape[1]
-    labels = labels[::-1] if n_tracks == 1 else labels
-    track = labels.rank_in_frame()
-    values = np.ones((len(labels), 5), np.float32)
-    values[:, 1:4], values[:, 4] = labels.vectors(), np.fmax(labels.distance_m, 0)
-    kept = track < n_tracks
-    out[labels.frame[kept], track[kept], labels.class_index[kept]] = values[kept]
