@@ -50,7 +50,8 @@ def _rows(fields: dict[str, FieldInfo], prefix: str = "") -> Iterator[str]:
                 a for a in (field.annotation, *get_args(field.annotation)) if get_origin(a) is Literal
             ]
             choices = ", ".join(f"`{choice}`" for literal in literals for choice in get_args(literal))
-            yield f"| `{prefix}{name}` | {shown} | {field.description}{f' Values: {choices}.' if choices else ''} |"
+            meaning = f"{field.description} Values: {choices}." if choices else field.description
+            yield f"| `{prefix}{name}` | {shown} | {meaning} |"
         for suffix, section in inner:
             yield from _rows(section.model_fields, f"{prefix}{name}{suffix}.")
 

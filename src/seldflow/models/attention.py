@@ -44,7 +44,7 @@ class _Attend(torch.autograd.Function):
         return torch.cat(results, 1)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, ...]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, ...]:
         query, key, value, offsets, *all_weights = context.saved_tensors
         # These three are summed transposed, as the products come out.
         d_query, d_key, d_value, d_offsets = (

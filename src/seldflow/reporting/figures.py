@@ -48,6 +48,7 @@ def training_curves(records: Mapping[str, Sequence[Mapping[str, Any]]]) -> str:
                     marker=marker,
                 )
     axes[0].set(xlabel="step", title="Training loss", yscale="log")
+    axes[0].yaxis.set_major_locator(matplotlib.ticker.LogLocator(subs=(1, 2, 5)))
     axes[0].yaxis.set_major_formatter("{x:g}")
     axes[0].yaxis.set_minor_formatter(matplotlib.ticker.NullFormatter())
     axes[1].set(xlabel="step", title="Validation SELD", ylim=(0, None))
