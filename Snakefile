@@ -12,21 +12,21 @@ include: "rules/models.smk"
 include: "rules/results.smk"
 
 
+# Train and score every experiment.
 rule all:
     default_target: True
-    """Train and score every experiment."""
     input:
         rules.results.output,
         planned("all"),
 
 
+# Fill the cache, and stop.
 rule features:
-    """Fill the cache, and stop."""
     input:
         planned("features"),
 
 
+# Fetch datasets and weights, for machines that have no network.
 rule download:
-    """Fetch datasets and weights, for machines that have no network."""
     input:
         planned("download"),

@@ -31,7 +31,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
         value = yaml.load(text, _Loader)
     except (yaml.YAMLError, ValueError) as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
-        hint = " Indent with spaces, not tabs." if mark and "\t" in text.split("\n")[mark.line] else ""
+        odd_space = "\t" in text or "\N{NO-BREAK SPACE}" in text
+        hint = " Use plain spaces, not tabs or no-break spaces." if odd_space else ""
         raise SeldflowError(f"{path}{f', line {mark.line + 1}' if mark else ''}: {problem}.{hint}") from error
     if not isinstance(value, dict | None):
         raise SeldflowError(f"{path}: must be settings of the form `name: value`.")

@@ -75,8 +75,8 @@ def read_rows(path: Path, text: str | None = None) -> list[Row]:
             cells = [cell.strip() for cell in cells]
             while cells and not cells[-1]:
                 cells.pop()
-            if any("\n" in cell for cell in cells):
-                raise csv.Error("a quotation mark opens above and a line break follows inside it")
+            if any("\n" in cell and delimiter in cell for cell in cells):
+                raise csv.Error("a quotation mark opens above and takes in several rows")
             if cells:
                 rows.append(Row(path, reader.line_num, cells, delimiter == ","))
     except csv.Error as error:

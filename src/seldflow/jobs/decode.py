@@ -1,5 +1,6 @@
 """Rule `decode`: raw outputs to a folder of DCASE CSVs, with tuned thresholds and video fusion if asked."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,6 @@ import numpy as np
 from seldflow.cache import store
 from seldflow.cache.labels import load_labels
 from seldflow.config.inference import DecodingSettings
-from seldflow.errors import SeldflowError
 from seldflow.files.atomic import atomic, write_json
 from seldflow.inference.decoding import DEFAULT_THRESHOLD, decode
 from seldflow.inference.fusion import fuse
@@ -32,11 +32,10 @@ def run(
             (raw, load_labels(validation_labels[name]))
             for name, raw in store.read(validation_outputs).items()
         ]
-        if not pairs:
-            raise SeldflowError(
-                "decoding.tune_thresholds needs validation data, and no room could be held out."
-            )
-        thresholds = tune_thresholds(pairs, default, decoding.unify_deg)
+        if pairs:
+            thresholds = tune_thresholds(pairs, default, decoding.unify_deg)
+        else:
+            print(f"No room could be held out to tune thresholds on: all stay at {default}.", file=sys.stderr)
     with atomic(output) as folder, store.open_file(outputs) as file:
         write_json(folder / "thresholds.json", dict(zip(classes, thresholds.tolist(), strict=True)))
         for name, dataset in file.items():
