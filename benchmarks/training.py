@@ -123,6 +123,7 @@ def _steps(device, batch, pairs):
 
 def measure():
     yield from _steps("cpu", 4, [("auto", "float32", "4x"), ("auto", "bfloat16", "1.5x")])
+    yield row("ResNet-Conformer step, cpu, auto", "Python", "32 clips", call(our_step, "cpu", "auto", 32))
     with tempfile.TemporaryDirectory() as folder:
         call(write_dataset, f"{folder}/data", 16, 120)
         Path(folder, "config.yaml").write_text("datasets: [{path: data}]")

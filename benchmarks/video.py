@@ -53,6 +53,7 @@ def _per_call(folder, videos):
     return {
         "detector": [best(lambda i=image: detect_around(detector, [i], 0.35), 3) for image in images],
         "pose": best(lambda: pose.estimate(images[:1] * len(boxes), boxes), 3) / len(boxes),
+        "peak_mb": _peak_mb(),
     }, peer
 
 
@@ -133,7 +134,15 @@ def _measure(folder, run, add):
     meeting = scenes.write_meeting(folder / "meeting.mp4", REFERENCE_DATA, _FRAMES / 10)
     clips = [("meeting panorama", meeting, 0, 20), ("vtest.avi", scenes.VTEST, 160, 5)]
     ours, peer = run(_per_call, folder, [clip[1] for clip in clips])
-    add("HRNet-W48, per call", "one person", ours["pose"], "mmpose, with its flip test", peer["pose"])
+    add(
+        "HRNet-W48, per call",
+        "one person",
+        ours["pose"],
+        "mmpose, with its flip test",
+        peer["pose"],
+        None,
+        ours["peak_mb"],
+    )
     for index, (name, video, first, target) in enumerate(clips):
         ours_s, peer_s = ours["detector"][index], peer["detector"][index]
         add("Faster R-CNN, per call", f"one frame of {name}", ours_s, "mmdet", peer_s)

@@ -31,7 +31,7 @@ def _stages(folder, size, names):
     jobs = defaultdict(list)
     for path in (folder / "logs/times").iterdir():
         jobs[(job := json.loads(path.read_text()))["stage"]].append(job)
-    for name in names or jobs:
+    for name in names:
         usage = Usage(sum(job["seconds"] for job in jobs[name]), max(job["peak_mb"] for job in jobs[name]))
         yield row(f"Rule `{name}`, all its jobs", "workflow", size, usage)
 
@@ -95,7 +95,7 @@ def _planning(folder):
 def _demo(folder):
     command(*SELDFLOW, "init", folder)
     yield row("The demo", "workflow", "demo", command(*_RUN, "all", cwd=folder), target="300 s")
-    yield from _stages(folder, "demo", None)
+    yield from _stages(folder, "demo", ("keypoints", "tags", "scenes", "train", "predict", "merge", "report"))
     yield row("`check`", "command", "demo", command(*SELDFLOW, "check", cwd=folder))
     for size, subset in (("4 x 20 s with video", "*_eval"), ("28 x 20 s with video", "*_dev/dev-train-demo")):
         for part in (folder / "data/demo").glob(subset):
@@ -106,6 +106,28 @@ def _demo(folder):
             size,
             command(*SELDFLOW, "augment", size, "--out", f"{size} swapped", cwd=folder),
         )
+    video = "data/demo/video_eval/mix001.mp4"
+    yield row(
+        "`keypoints`, demo plug-ins",
+        "command",
+        "20 s",
+        command(*SELDFLOW, "keypoints", video, "--config", "config.yaml", "--out", "people", cwd=folder),
+    )
+    yield row(
+        "`plot` to a video",
+        "command",
+        "20 s",
+        command(
+            *SELDFLOW,
+            "plot",
+            video,
+            "--keypoints",
+            "people/mix001.keypoints.h5",
+            "--out",
+            "plot.mp4",
+            cwd=folder,
+        ),
+    )
     yield row("`--help`", "command", "", command(*SELDFLOW, "--help", repeats=3), target="0.5 s")
 
 

@@ -29,6 +29,7 @@ def test_the_official_sets_become_one_manifest(tmp_path):
         "DCASE2022_SELD_synth_data/metadata/fold2_room2_mix007.csv",
         "foa_dev/dev-test-tau/._fold4_room2_mix001.wav",
         "foa_dev/.DS_Store",
+        "metadata_dev/dev-train-sony/~$fold3_room21_mix001.csv",
         "__MACOSX/foa_dev/dev-test-tau/fold4_room2_mix002.wav",
         "README.md",
     )
@@ -69,7 +70,7 @@ TABLE = "audio,video,labels,split,room,time_offset_s\nday 1/l'été.wav,,a.csv,t
         "\ufeffMy recordings\r\n\r\n" + TABLE.replace("\n", "\r\n"),
         TABLE.replace(",", " ; ").replace("1.5", "1,5"),
         TABLE.replace("audio,video", "Audio,VIDEO").replace("time_offset_s", "Time offset (s)").replace("train", "Training"),
-        TABLE.replace("/", "\\").replace("_s\n", "_s,notes\n"),
+        TABLE.replace("/", "\\").replace("_s\n", "_s,notes\n").replace("1.5", '1.5,"two\nlines"'),
     ],
 )  # fmt: skip
 def test_a_table_in_ordinary_forms(tmp_path, text):
@@ -85,7 +86,7 @@ def test_a_table_in_ordinary_forms(tmp_path, text):
 
 def test_every_faulty_row_of_a_table_is_reported(tmp_path):
     touch(tmp_path, "a.wav")
-    (tmp_path / "t.csv").write_text("audio,split\na.wav,train\nb.wav,train\na.wav,dev\n")
+    (tmp_path / "t.csv").write_text("audio,split\na.wav,train\n~b.wav,train\na.wav,dev\n")
     assert len(read_recordings_table(tmp_path / "t.csv", "acn-sn3d", problems := [])) == 1
     assert "line 3: the audio file" in problems[0]
     assert "line 4: the split 'dev'" in problems[1]

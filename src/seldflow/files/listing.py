@@ -1,4 +1,4 @@
-"""Finding a user's files among the litter of archivers and file managers."""
+"""Finding a user's files among the litter of archivers, file managers and spreadsheets."""
 
 import os
 from collections.abc import Collection
@@ -9,7 +9,7 @@ VIDEO_SUFFIXES = frozenset({".mp4", ".mov", ".mkv", ".avi", ".webm"})
 
 
 def is_litter(name: str) -> bool:
-    return name.startswith(".") or name == "__MACOSX"
+    return name.startswith((".", "~$")) or name == "__MACOSX"
 
 
 def list_files(folder: Path, suffixes: Collection[str]) -> list[Path]:

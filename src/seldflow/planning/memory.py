@@ -12,6 +12,7 @@ from typing import Any
 from seldflow.errors import SeldflowError
 from seldflow.files.atomic import write_text
 from seldflow.files.hashing import signature
+from seldflow.runtime.progress import track
 
 STATE = Path(".seldflow")
 _CLOCK_TICK_NS = 2 * 10**9
@@ -58,7 +59,9 @@ class FileMemory:
             if new:
                 self._changed = True
                 with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-                    for path, result in zip(new, pool.map(self._compute, new), strict=True):
+                    results = pool.map(self._compute, new)
+                    shown = track(results, "Reading new files", len(new)) if len(new) > 1 else results
+                    for path, result in zip(new, shown, strict=True):
                         self.seen[os.fspath(path)] = [new[path], result]
         except OSError as error:
             raise SeldflowError(f"{error.filename}: {error.strerror}.") from error

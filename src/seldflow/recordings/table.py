@@ -1,5 +1,6 @@
 """Recordings listed in a user's own table."""
 
+import os
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -48,8 +49,9 @@ def _recording(record: Record, ambisonics: str) -> Recording[Path]:
     files: dict[str, Any] = {}
     for column, medium in (("audio", audio_format), ("mic", "mic"), ("video", "video"), ("labels", "labels")):
         if record[column]:
-            files[medium] = record.row.path.parent / Path(record[column].replace("\\", "/")).expanduser()
-            if not files[medium].is_file():
+            # Unlike pathlib's, these two never raise on an odd name.
+            files[medium] = record.row.path.parent / os.path.expanduser(record[column].replace("\\", "/"))  # noqa: PTH111
+            if not os.path.isfile(files[medium]):  # noqa: PTH113
                 raise record.row.error(f"the {column} file {files[medium]} does not exist.")
     if not (audio := files.get("foa") or files.get("mic")):
         raise record.row.error("names no audio file in a column `audio` or `mic`.")
