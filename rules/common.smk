@@ -1,12 +1,10 @@
 # What every rule shares: a job is a batch of one stage's missing files, frozen by the controller.
 
-import os
 import sys
-from functools import cache
 
 from seldflow.errors import SeldflowError
-from seldflow.planning.batching import job_file, read_job, receipt_file
-from seldflow.planning.controller import Controller, physical_memory_mb
+from seldflow.planning.batching import Capacity, job_file, read_job, receipt_file
+from seldflow.planning.controller import Controller, cluster_threads, physical_memory_mb
 from seldflow.runtime.gpus import local_gpus
 
 WORK = (
@@ -31,17 +29,17 @@ def is_local():
     return workflow.is_main_process and workflow.local_exec
 
 
-def cores():
-    """How many jobs of a stage can run side by side."""
+def capacity():
     settings = workflow.resource_settings
-    return (settings.cores if is_local() else settings.nodes) or 1
+    if not is_local():
+        return Capacity(settings.nodes or 1, threads=cluster_threads())
+    return Capacity(settings.cores or 1, workflow.global_resources["gpu"].value if gpus("predict") else None)
 
 
 def after_preparation(function, *arguments):
     if job := or_stop(lambda: controller.preparation):
         checkpoints.prepare.get(stage="prepare", job=job.name)
-    slots = workflow.global_resources["gpu"].value if is_local() and gpus("predict") else None
-    return or_stop(function, *arguments, cores(), slots)
+    return or_stop(function, *arguments, capacity())
 
 
 def planned(target):

@@ -33,7 +33,11 @@ def test_all_problems_are_reported_at_once(project):
     for kind in ("foa", "mic"):
         save(path(kind, 3, 1), noise(9, 1, 4))
     shutil.copy(raw / "foa_dev/dev-test-demo/fold4_room8_mix001.wav", path("foa", 8, 3))
-    project.change(video={"keypoints": {"pose": {"name": "hrnet"}}})
+    path("metadata", 3, 2, "csv").rename(path("metadata", 3, 22, "csv"))
+    (raw / "classes.txt").write_text("00_female_speech\nbell\n")
+    project.change(
+        video={"keypoints": {"pose": {"name": "hrnet"}}}, experiments={"own": {"model": {"name": "no:Net"}}}
+    )
     report = project.seldflow("check", fails=True)
     for finding in (
         "room1_mix001.wav: has 2 channel(s)",
@@ -46,6 +50,10 @@ def test_all_problems_are_reported_at_once(project):
         "are the same recording",
         "The room 'room8' is in both",
         ".pth: is missing",
+        "have no labels, and are not used: fold3_room3_mix002",
+        "have no FOA audio, and are left out of foa-iv experiments: fold3_room3_mix0022",
+        "classes.txt, line 2: 'Bell' is class 1 there, and 4 in the config",
+        "Cannot load the model 'no:Net'",
     ):
         assert finding in report
 

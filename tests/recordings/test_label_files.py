@@ -63,6 +63,11 @@ def test_ordinary_forms_give_the_clean_result(read, text):
     assert read(text) == pytest.approx(np.array(ROWS))
 
 
+def test_a_blank_distance_is_unknown(read):
+    found = read("frame,class,azimuth,elevation,distance_m\n1,1,0,0,\n2,1,0,0,2.5\n")
+    assert found[:, 4] == pytest.approx([np.nan, 2.5], nan_ok=True)
+
+
 def test_events_cover_every_frame_that_they_touch(read):
     assert read("0.3,0.6,Bell,10,0\n0.05,0.31,Knock,20,5\n")[:, :2].tolist() == [
         [0, 12], [1, 12], [2, 12], [3, 11], [3, 12], [4, 11], [5, 11]
@@ -120,6 +125,8 @@ def test_one_file_settles_the_dialect_of_its_neighbours(tmp_path):
         (CLEAN + "13,1,1,0\n", "line 4: has 4 fields"),
         (CLEAN + "13,Dog,1,0,0,100\n", "line 4: the class 'Dog'"),
         ("10,a,b,c,d\n" + CLEAN, "line 1: expected numbers"),
+        ("0,1,Dgo,0,0\n1,2,Cat,0,0\n", "line 1: the class 'Dgo'.*\n.*line 2: the class 'Cat'"),
+        ("frame,class,az,el,distance (mm)\n1,1,0,0,1500\n", "line 1: unknown unit"),
         ("10 1 1 -50 30\n", "line 1: expected numbers"),
         ("frame,class,source,azimuth,distance,onscreen\n1,1,1,5,100,0\n", "2025 stereo"),
         ("2,1,Bell,0,0\n", "line 1: the offset 1 is not after the onset"),

@@ -98,6 +98,14 @@ def test_a_missing_prediction_is_named_even_if_its_whole_folder_is_missing(refer
         score_folders(tmp_path / "p", reference_data / "starss22/metadata_dev", STARSS_CLASSES)
 
 
+def test_a_part_of_a_split_is_scored_only_on_request(reference_data):
+    folders = (
+        reference_data / "system_outputs/cstformer_polar",
+        reference_data / "starss22/metadata_dev/dev-test-sony",
+    )
+    assert score_folders(*folders, STARSS_CLASSES, subset=True)["recordings"] == 30
+
+
 def test_predictions_in_a_silent_recording_are_false_alarms():
     counts = count(labels(at(TEN, 0)), labels(at(TEN, 0)), 1) + count(labels(at([25], 0)), labels([]), 1)
     assert macro(counts)["ER"] == pytest.approx(1)

@@ -58,8 +58,20 @@ def test_the_number_of_processes_changes_nothing():
 
 
 def test_a_rerun_leaves_no_audio_beside_labels_of_another_scene():
-    run(), run("--seed", "1", "--format", "foa")
+    run(), run("--polyphony", "1", "--format", "foa")
     assert not list(Path("out/mic_dev").rglob("*.wav"))
+
+
+def test_another_seed_another_dataset_and_unpadded_numbers_are_refused():
+    run()
+    with pytest.raises(SeldflowError, match="holds scenes of seed 0"):
+        run("--seed", "1")
+    write_sound(Path("real/foa_dev/dev-train/take.wav"), [0.5])
+    with pytest.raises(SeldflowError, match="a dataset that this command did not make"):
+        run(out="real")
+    Path("my sounds/a").rename("my sounds/2"), Path("my sounds/b ç").rename("my sounds/10")
+    with pytest.raises(SeldflowError, match="10 comes before 2"):
+        run(out="numbers")
 
 
 def test_it_writes_over_nothing_that_it_did_not_make():

@@ -51,6 +51,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("experiments: {../a: {}}", "names a folder"),
         ("experiments: {a: {}, b: {teacher: a, features: {kind: mic-gcc}}}", "must take the same features"),
         ("training: {steps: 0}", "would be untrained"),
+        ("classes: [Dog]\ndecoding: {fusion: true}", "no class has a keypoint"),
         ("metrics: 2024", "distance: true"),
         ("a: " + "[" * 50 + "]" * 50, "limit of 20 levels"),
         ("a: " + "[" * 100_000, "(limit of 20 levels|nesting depth)"),

@@ -14,7 +14,7 @@ from factories import noise, save, write_dataset
 from projects import TINY_MODEL, TINY_TRAINING, Project, seldflow
 
 from seldflow import SeldflowError
-from seldflow.planning.batching import job_file, make_jobs
+from seldflow.planning.batching import Capacity, job_file, make_jobs
 from seldflow.planning.code import PACKAGE, REVISIONS, CodeKeys
 from seldflow.runtime.worker import Order, carry_out, check_code
 
@@ -95,7 +95,7 @@ def test_a_file_that_changes_after_planning_is_never_cached_under_its_old_name(p
 def test_a_queued_job_refuses_code_that_was_edited_after_planning(project, monkeypatch):
     (project / "mine.py").write_text("WIDTH = 1\n")
     project.change(experiments={"mine": {"model": {"name": "mine:Net"}}})
-    [job] = [job for job in make_jobs(project.plan().missing, 1) if job.stage == "train"]
+    [job] = [job for job in make_jobs(project.plan().missing, Capacity(1)) if job.stage == "train"]
     monkeypatch.chdir(project.folder)
     job.freeze()
     _, modules = pickle.loads(job_file("train", job.name).read_bytes())
@@ -116,8 +116,8 @@ def test_another_config_file_inherits_nothing_and_does_not_swallow_the_target(pr
 def test_many_cores_do_not_oversubscribe_threads_memory_or_one_gpu(project):
     project.change(seeds=[1, 2, 3], training={"steps": 100_000})
     missing = project.plan().missing
-    assert {job.threads for job in make_jobs(missing, 32) if job.stage == "train"} == {8}
-    assert {job.threads for job in make_jobs(missing, 32) if job.stage == "score"} == {1}
+    assert {job.threads for job in make_jobs(missing, Capacity(32)) if job.stage == "train"} == {8}
+    assert {job.threads for job in make_jobs(missing, Capacity(32)) if job.stage == "score"} == {1}
     # With a GPU and 20 GB in view, Snakemake must know both as totals.
     (project / "sitecustomize.py").write_text(
         "import seldflow.runtime.gpus as g\ng.local_gpus = lambda: ['0']\n"
@@ -140,7 +140,7 @@ def test_each_stages_code_is_recorded_with_its_revision():
 
 
 def test_planning_imports_nothing_heavy(built):
-    code = "import sys; from seldflow.planning.controller import Controller; Controller([], {}).jobs('all', 1, None); print(*sys.modules)"
+    code = "import sys; from seldflow.planning.controller import Capacity, Controller; Controller([], {}).jobs('all', Capacity(1)); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=built.folder, text=True).split()
     assert not {"numpy", "torch", "h5py", "snakemake"} & set(loaded)
 

@@ -127,6 +127,16 @@ def test_a_corrected_label_file_extracts_nothing(project):
     assert (set(made), made["labels"]) == ({"labels", "index", "score", *REPORTING}, ["fold4_room8_mix001"])
 
 
+def test_a_lost_label_file_shows_in_the_results_and_an_edited_summary_is_restored(project):
+    (project / f"data/demo/metadata_dev/{TEST_FILE}.csv").unlink()
+    assert "has labels: True -> False (fold4_room8_mix001)" in project.seldflow("status")
+    project.run()
+    (project / "results/summary.csv").write_text("junk")
+    assert set(project.run()) == {"results"}
+    assert "1 test recording(s) have no labels" in project.output
+    assert project.summary().notes.str.contains("only 1 of 2 test recordings").all()
+
+
 def test_more_scenes_make_only_the_new_ones(project):
     project.change(synthesis={"scenes": 3})
     made = project.run("features")

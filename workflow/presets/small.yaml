@@ -19,6 +19,7 @@ training:
   frequency_masks: 2
   time_masks: 4
 prediction: {average_swaps: true}
+decoding: {tune_thresholds: true}
 
 # Each experiment overrides the sections above, and runs with each seed.
 seeds: [0]

@@ -52,13 +52,15 @@ def check_everything(config: Config) -> tuple[Findings, Manifest]:
         plan = Plan(config, "all", findings.errors)
     project = config.project
     inventory = plan.graph.inventory if plan else Inventory(project.cache, project.snapshot)
-    manifest = plan.manifest if plan else read_manifest(inventory, project.datasets, findings.errors)
+    manifest = plan.manifest if plan else read_manifest(inventory, project, findings.errors)
     checked = {
         r.name: check_recording(r, project.classes, findings) for _, r in track(manifest, "Checking files")
     }
     _check_samples(manifest, checked, findings)
+    findings.warnings += dict.fromkeys(inventory.warnings)
     if plan:
         _check_disk(plan, {name: result.seconds for name, result in checked.items()}, findings)
+        _check_networks(plan, findings)
         findings.warnings += [
             f"{task.output}: is missing or not yet verified. The run will see to it; for machines with no "
             "network, run `seldflow run download` first."
@@ -67,6 +69,17 @@ def check_everything(config: Config) -> tuple[Findings, Manifest]:
         ]
     findings.errors[:] = dict.fromkeys(findings.errors)
     return findings, manifest
+
+
+def _check_networks(plan: Plan, findings: Findings) -> None:
+    """Build each network that starts from nothing or from a user's file, as its training will."""
+    from seldflow.jobs.train import to_run
+    from seldflow.training.run import starting_point
+
+    for step in dict.fromkeys(task.step for task in plan.missing if task.step.stage == "train"):
+        if not any(need.step.stage == "train" for need in step.arguments.needs):
+            with findings.collecting():
+                starting_point(to_run(step.arguments.resolved))
 
 
 def _check_samples(manifest: Manifest, checked: Mapping[str, Checked], findings: Findings) -> None:

@@ -30,10 +30,6 @@ def features(
 
     def extract(path: Path, output: Path) -> str | None:
         try:
-            if not path.is_file():
-                raise SeldflowError(
-                    f"{path}: {'is a folder. Name its files' if path.is_dir() else 'no such file'}."
-                )
             audio_features.run(output, features=FeatureSettings(kind=kind), audio=path, ambisonics=ambisonics)
         except SeldflowError as error:
             return str(error)

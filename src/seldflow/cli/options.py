@@ -9,7 +9,9 @@ import typer
 from seldflow.errors import SeldflowError
 
 CONFIG = Path("config.yaml")
-ConfigFile = Annotated[Path, typer.Option("--config", help="The project's config.")]
+ConfigFile = Annotated[
+    Path, typer.Option("--config", help="The config. Its paths start from the current folder.")
+]
 Ambisonics = Annotated[
     Literal["acn-sn3d", "acn-n3d", "fuma"], typer.Option(help="The convention of FOA files.")
 ]

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from seldflow.cli.options import CONFIG, ConfigFile
-from seldflow.errors import SeldflowError
+from seldflow.errors import SeldflowError, some, warn
 from seldflow.runtime.packaged import packaged
 
 _TARGETS = ("all", "features", "download")
@@ -88,7 +88,7 @@ def status(
     Example: seldflow status
     """
     from seldflow.config.loading import read_config
-    from seldflow.planning.changes import changes, some
+    from seldflow.planning.changes import changes
     from seldflow.planning.project import Plan, missing_raw_data
 
     if target not in _TARGETS[:2]:
@@ -97,6 +97,7 @@ def status(
         print(f"Would first download or generate {some([str(task.output) for task in waiting])}.")
         return
     plan = Plan(loaded, "all" if target == "all" else "features")
+    warn(plan.graph.inventory.warnings)
     if not plan.missing:
         print("Everything is up to date.")
         return
@@ -107,5 +108,7 @@ def status(
     for stage, names in stages.items():
         print(f"  {stage:15}{len(names):6}  {some(names, 3)}")
     print("Because:")
-    for reason in changes(plan) or [f"{plan.missing[0].output} is missing"]:
+    files = (plan.missing[0].output, *plan.missing[0].parts)
+    gone = next((f"{path} is missing" for path in files if not path.exists()), f"{files[0]} is out of date")
+    for reason in changes(plan) or [gone]:
         print(f"  {reason}")

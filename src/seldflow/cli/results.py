@@ -58,6 +58,10 @@ def predict(
     if len(video or ()) != (len(audio) if needs_video else 0):
         advice = "needs one --video for each recording" if needs_video else "uses --video only with --fusion"
         raise SeldflowError(f"{model}: {advice}.")
+    if fusion and not set(project.decoding.keypoints) & set(predictor.classes):
+        raise SeldflowError(
+            f"{model}: no class has a keypoint. Give a --config with decoding.fusion_keypoints."
+        )
     if predictor.lacks_statistics:
         predictor.fit_statistics(audio, ambisonics)
     options: dict[str, Any] = {
@@ -98,6 +102,9 @@ def score(
     references: Annotated[Path, typer.Argument(help="The labels, such as metadata_dev.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print everything as JSON.")] = False,
     jackknife: Annotated[bool, typer.Option("--jackknife", help="Add 95% intervals.")] = False,
+    subset: Annotated[
+        bool, typer.Option("--subset", help="Score only the recordings that both sides have.")
+    ] = False,
     metrics: Annotated[
         Literal["2022", "2023", "2024"], typer.Option(help="The edition; 2022 equals 2023.")
     ] = "2023",
@@ -117,6 +124,7 @@ def score(
         class_names(classes),
         edition=max(metrics, "2023"),
         jackknife=jackknife,
+        subset=subset,
         dialect=dialect,
         reference_dialect=reference_dialect,
     )
@@ -190,6 +198,6 @@ def submit(
             "There are no evaluation recordings: none in foa_eval, mic_eval or the split `eval`."
         )
     if not folder.is_dir():
-        raise SeldflowError(f"{predictions}: is neither an experiment nor a folder.")
+        raise SeldflowError(f"{predictions}: is neither a folder nor an experiment of config.yaml.")
     silent = write_submission(out, folder, recordings, names, year=int(year), dialect=dialect)
     print(f"Wrote {out}: {len(recordings)} recordings, {silent} of them silent, for the {year} scorer.")

@@ -1,6 +1,8 @@
 """`seldflow synthesize`: the workflow's synthesis stages, run straight from a folder of sounds."""
 
+import json
 import os
+import re
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
@@ -9,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from seldflow.errors import SeldflowError
+from seldflow.recordings.layout import CLASS_LIST, listed_classes
 
 if TYPE_CHECKING:
     from seldflow.config.events import EventSettings
@@ -101,6 +104,11 @@ def _class_folders(folder: Path) -> list[str]:
     classes = [name for name in names if name[0] != "_" or list_files(folder / name, EVENT_SUFFIXES)]
     if not classes:
         raise SeldflowError(f"{folder}: has no subfolders. Put the sounds of each class into one.")
+    numbers = [int(found[0]) for name in classes if (found := re.match(r"\d+", name))]
+    if len(numbers) == len(classes) and numbers != sorted(numbers):
+        raise SeldflowError(
+            f"{folder}: sorted by name, 10 comes before 2. Pad the folders' numbers with zeros."
+        )
     return classes
 
 
@@ -179,7 +187,7 @@ def write_scenes(
             output = record_path(out, task.name) if stage == "scenes" else task.output
             calls[stage].append((stage, output, task.step.arguments.resolved | task.arguments.resolved))
         records = [output for _, output, _ in calls["scenes"]]
-        _refuse_to_overwrite(out, records, split, classes, graph.inventory.protected)
+        _refuse_to_overwrite(out, records, split, synthesis.seed, classes, graph.inventory.protected)
         workers = min(jobs or os.cpu_count() or 1, count)
         pool = (
             stack.enter_context(ProcessPoolExecutor(workers, get_context("spawn"))) if workers > 1 else None
@@ -188,7 +196,7 @@ def write_scenes(
             if stage == "scenes":
                 with atomic(out / "selection" / split) as report:
                     shutil.copytree(clips.selection.output, report)
-                write_text(out / "classes.txt", _class_list(classes))
+                write_text(out / CLASS_LIST, "".join(f"{name}\n" for name in classes))
                 # A format that is not made this time must not outlive the labels that it belonged to.
                 for record in records:
                     for path in scene_files(record, split, FORMATS).values():
@@ -197,14 +205,10 @@ def write_scenes(
                 pass
 
 
-def _class_list(classes: Sequence[str]) -> str:
-    return "".join(f"{name}\n" for name in classes)
-
-
 def _refuse_to_overwrite(
-    out: Path, records: Sequence[Path], split: str, classes: Sequence[str], inputs: Sequence[Path]
+    out: Path, records: Sequence[Path], split: str, seed: int, classes: Sequence[str], inputs: Sequence[Path]
 ) -> None:
-    """Only scenes with a record, which this command made, are replaced."""
+    """Only scenes that this command made, and from the same seed, are replaced."""
     from seldflow.synthesis.naming import FORMATS, scene_files
 
     for raw in inputs:
@@ -222,11 +226,18 @@ def _refuse_to_overwrite(
         raise SeldflowError(
             f"{found}: exists, and is no finished scene of this command. Move it, or choose another --out."
         )
-    listed = out / "classes.txt"
-    if listed.exists() and listed.read_bytes() != _class_list(classes).encode():
+    if (listed := listed_classes(out)) and listed != list(classes):
         raise SeldflowError(
-            f"{listed}: lists other classes than the subfolders of --events. Choose another --out."
+            f"{out / CLASS_LIST}: lists other classes than the subfolders of --events. Choose another --out."
         )
+    if not listed and any(out.glob("*_dev")):
+        raise SeldflowError(f"{out}: holds a dataset that this command did not make. Choose another --out.")
+    for record in filter(Path.exists, records):
+        if (earlier := json.loads(record.read_bytes())["seed"]) != seed:
+            raise SeldflowError(
+                f"{out}: holds scenes of seed {earlier}, which would be lost. For more scenes, keep that "
+                "seed and raise --count, or choose another --out."
+            )
 
 
 def _run(call: _Call) -> None:

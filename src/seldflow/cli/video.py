@@ -104,10 +104,11 @@ def plot(
     """
     from dataclasses import replace
 
+    from seldflow.files.hashing import hash_file
     from seldflow.recordings.label_files import read_label_files
     from seldflow.spatial.timing import LABEL_RATE
     from seldflow.video.drawing import Overlay, read_overlay
-    from seldflow.video.people import People
+    from seldflow.video.people import People, read_people
 
     _check_finite(time=time, time_offset=time_offset, yaw_offset=yaw_offset)
     if out.suffix.lower() not in (".mp4", *_PICTURE_SUFFIXES):
@@ -119,6 +120,8 @@ def plot(
     overlay = (
         read_overlay(video, keypoints) if keypoints else Overlay(video, People.join([]), time_offset or 0)
     )
+    if keypoints and read_people(keypoints)[1]["source_hash"] != hash_file(video):
+        raise SeldflowError(f"{keypoints}: was made from another video than {video}.")
     if time_offset not in (None, overlay.time_offset_s):
         raise SeldflowError(
             f"{keypoints}: was made at a time offset of {overlay.time_offset_s:g} s. Use that."

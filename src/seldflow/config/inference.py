@@ -38,3 +38,7 @@ class DecodingSettings(Settings):
     fusion_keypoints: dict[str, BodyPart] | None = Field(
         None, description="Class name to mouth, hands or feet. By default, the table of Jiang et al."
     )
+
+    @property
+    def keypoints(self) -> dict[str, BodyPart]:
+        return PAPER_KEYPOINTS if self.fusion_keypoints is None else self.fusion_keypoints

@@ -190,8 +190,15 @@ class Config:
             return f"needs the model settings of {experiment.adapt!r}. Add `extends: {experiment.adapt}`"
         if model.video and experiment.features.kind == "salsa-lite":
             return "video has 64 bins and cannot be stacked on salsa-lite. Use decoding.fusion"
-        if experiment.metrics == 2024 and not all(self._gives_distance(member) for member in members):
-            return "the 2024 metrics need `model: {distance: true}`"
+        if experiment.metrics == 2024 and not self._gives_distance(experiment):
+            lacking = [
+                name for name in experiment.ensemble if not self._gives_distance(self.experiments[name])
+            ]
+            return "the 2024 metrics need `model: {distance: true}`" + (
+                f" in {lacking[0]!r}" if lacking else ""
+            )
+        if decoding.fusion and not set(decoding.keypoints) & set(self.project.classes):
+            return "no class has a keypoint to be fused with. Set decoding.fusion_keypoints"
         if decoding.tune_thresholds and any(member.training.validation == "none" for member in members):
             return "decoding.tune_thresholds needs validation"
         if unknown := set(decoding.fusion_keypoints or ()) - set(self.project.classes):

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from seldflow.config.inference import PAPER_KEYPOINTS, DecodingSettings
-from seldflow.errors import SeldflowError
+from seldflow.config.inference import DecodingSettings
 from seldflow.recordings.labels import Labels
 from seldflow.spatial.directions import angle_between_deg, to_angles
 
@@ -15,12 +14,9 @@ _POINTS = {"mouth": [0], "hands": [1, 2], "feet": [3, 4]}
 
 def fuse(events: Labels, keypoints: np.ndarray, classes: Sequence[str], settings: DecodingSettings) -> Labels:
     """Move events to the nearest fitting keypoint. `keypoints` is (frame, person, 5, 3), 0 if absent."""
-    table = PAPER_KEYPOINTS if settings.fusion_keypoints is None else settings.fusion_keypoints
-    if not set(table) & set(classes):
-        raise SeldflowError("No class has a keypoint to be fused with. Set decoding.fusion_keypoints.")
     azimuth, elevation, vectors = events.azimuth_deg.copy(), events.elevation_deg.copy(), events.vectors()
     for part, points in _POINTS.items():
-        fitting = [index for index, name in enumerate(classes) if table.get(name) == part]
+        fitting = [index for index, name in enumerate(classes) if settings.keypoints.get(name) == part]
         rows = np.flatnonzero(np.isin(events.class_index, fitting) & (events.frame < len(keypoints)))
         candidates = keypoints[events.frame[rows]][:, :, points].reshape(
             len(rows), keypoints.shape[1] * len(points), 3

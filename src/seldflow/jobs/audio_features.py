@@ -19,8 +19,8 @@ _CHANNELS = {
 
 
 def run(output: Path, *, features: FeatureSettings, audio: Source | Path, ambisonics: str) -> None:
-    source = audio if isinstance(audio, Source) else Source(hash_file(audio), audio)
-    values, last_lag = read_features(source.file, features.kind, ambisonics)
+    path = audio.file if isinstance(audio, Source) else audio
+    values, last_lag = read_features(path, features.kind, ambisonics)
     stft = {"n_fft": filters.N_FFT, "window": filters.WINDOW_LENGTH, "hop": FEATURE_HOP}
     with store.create(
         output,
@@ -30,7 +30,7 @@ def run(output: Path, *, features: FeatureSettings, audio: Source | Path, ambiso
         channels=_CHANNELS[features.kind],
         sample_rate_hz=SAMPLE_RATE,
         frame_rate_hz=FEATURE_RATE,
-        source_hash=source.hash,
+        source_hash=audio.hash if isinstance(audio, Source) else hash_file(path),
     ) as file:
         store.add(file, "features", values, "time,channel,bin")
         store.add(file, "sums", swapped_sums(values, features.kind, last_lag), "swap,power,channel,bin")

@@ -8,8 +8,12 @@ from seldflow.files.hashing import Source
 from seldflow.training.run import Run, train
 
 
-def run(output: Path, **arguments: Any) -> None:
+def to_run(arguments: dict[str, Any]) -> Run:
     paths: dict[str, Any] = {
         name: value.file for name, value in arguments.items() if isinstance(value, Source)
     }
-    train(Run(**arguments | paths), output, int(os.environ.get("SELDFLOW_PROCESSES", "1")))
+    return Run(**arguments | paths)
+
+
+def run(output: Path, **arguments: Any) -> None:
+    train(to_run(arguments), output, int(os.environ.get("SELDFLOW_PROCESSES", "1")))

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from seldflow.files.atomic import atomic, write_text
 from seldflow.files.hashing import hash_value
@@ -81,8 +81,17 @@ class Job:
             path.unlink(missing_ok=True)
 
 
-def make_jobs(missing: Sequence[Task], cores: int, gpu_slots: int | None = None) -> list[Job]:
-    """`missing` has each task after those it needs. At most `gpu_slots` networks run at once."""
+class Capacity(NamedTuple):
+    cores: int
+    """How many jobs can run side by side."""
+    gpu_slots: int | None = None
+    """How many of them may run a network, where these share this machine's GPUs."""
+    threads: int | None = None
+    """Of a job that runs a network, where each job gets cores of its own."""
+
+
+def make_jobs(missing: Sequence[Task], capacity: Capacity) -> list[Job]:
+    """`missing` has each task after those it needs."""
     depth: dict[Task, int] = {}
     groups: dict[tuple[int, str], list[Task]] = defaultdict(list)
     for task in missing:
@@ -91,10 +100,10 @@ def make_jobs(missing: Sequence[Task], cores: int, gpu_slots: int | None = None)
     jobs: dict[Task, Job] = {}
     for (_, stage), tasks in sorted(groups.items()):
         network, total_s = stage in NETWORK_STAGES, sum(task.cost_s for task in tasks)
-        slots = gpu_slots if network and gpu_slots else cores
+        slots = capacity.gpu_slots if network and capacity.gpu_slots else capacity.cores
         side_by_side = min(slots, round(total_s / _WORTH_A_JOB_S[network]))
         count = min(len(tasks), max(1, side_by_side, math.ceil(total_s / _LONGEST_BATCH_S)))
-        threads = _threads(tasks[0].step.graph, stage, cores, gpu_slots) if network else 1
+        threads = _threads(tasks[0].step.graph, stage, capacity) if network else 1
         for start in range(count):
             batch = tasks[start::count]
             needs = dict.fromkeys(jobs[need] for task in batch for need in task.needs if need in jobs)
@@ -103,9 +112,12 @@ def make_jobs(missing: Sequence[Task], cores: int, gpu_slots: int | None = None)
     return list(dict.fromkeys(jobs.values()))
 
 
-def _threads(graph: Graph, stage: str, cores: int, gpu_slots: int | None) -> int:
+def _threads(graph: Graph, stage: str, capacity: Capacity) -> int:
     """The order of a sum depends on the threads. So that a resumed run gives the same bits as an unbroken
     one, they follow from the whole graph, and not from what is left of it."""
+    cores, gpu_slots, threads = capacity
+    if threads:
+        return threads
     if gpu_slots:
         return min(16, max(1, cores // (gpu_slots + 1)))  # the rest is for stages that need no GPU
     alike = sum(task.step.stage == stage for task in graph.tasks)

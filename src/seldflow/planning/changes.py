@@ -3,8 +3,10 @@
 from collections import defaultdict
 from typing import Any
 
+from seldflow.errors import some
 from seldflow.planning.memory import load_state, save_state
 from seldflow.planning.project import Plan
+from seldflow.recordings.manifest import MEDIA
 
 _STATE = "last-run"
 
@@ -25,7 +27,11 @@ def _describe(plan: Plan) -> dict[str, Any]:
         "experiments": {
             n: _flatten(e.model_dump(mode="json") | shared) for n, e in config.experiments.items()
         },
-        "recordings": {r.name: {key: getattr(r, key) for key in placed} for _, r in plan.manifest},
+        "recordings": {
+            r.name: {key: getattr(r, key) for key in placed}
+            | {f"has {m}": bool(getattr(r, m)) for m in MEDIA}
+            for _, r in plan.manifest
+        },
         "files": {path: entry[1] for path, entry in graph.inventory.hashes.seen.items()},
         "code": {module: digest for used in graph.code.used.values() for module, digest in used.items()},
     }
@@ -63,8 +69,3 @@ def changes(plan: Plan) -> list[str]:
     ]:
         lines.append(f"code: {some(edited)}")
     return lines
-
-
-def some(names: list[str], most: int = 10) -> str:
-    rest = len(names) - most
-    return "; ".join(names[:most]) + (f" and {rest} more" if rest > 0 else "")

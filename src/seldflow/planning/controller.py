@@ -1,17 +1,17 @@
 """What the Snakefile asks of the library. Only the controlling process plans; workers read frozen jobs."""
 
 import os
+import re
 import subprocess
-import sys
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from seldflow.config.loading import read_config
-from seldflow.errors import SeldflowError
+from seldflow.errors import SeldflowError, warn
 from seldflow.planning import changes
-from seldflow.planning.batching import Job, job_file, make_jobs
+from seldflow.planning.batching import Capacity, Job, job_file, make_jobs
 from seldflow.planning.project import Plan, Target, missing_raw_data
 from seldflow.runtime.gpus import local_gpus
 
@@ -28,25 +28,27 @@ class Controller:
         """What a job that runs a network reserves."""
         if local not in self._gpus:
             device = self.config.project.device
-            present = device != "cpu" and (local_gpus() if local else device != "auto" or _cluster_has_gpus())
+            present = device != "cpu" and (
+                local_gpus() if local else device != "auto" or "gpu" in _ask_slurm("%G")
+            )
             self._gpus[local] = int(bool(present))
         return self._gpus[local] * (self.config.project.gpus if stage == "train" else 1)
 
     @cached_property
     def preparation(self) -> Job | None:
         """The job that must finish before the rest can be planned."""
-        for job in make_jobs(missing_raw_data(self.config), cores=1):
+        for job in make_jobs(missing_raw_data(self.config), Capacity(1)):
             job.freeze()
             return job
         return None
 
-    def jobs(self, target: Target, cores: int, gpu_slots: int | None) -> list[Job]:
-        """`gpu_slots` is how many networks may run on GPUs at once, or None if they run elsewhere."""
+    def jobs(self, target: Target, capacity: Capacity) -> list[Job]:
         if target not in self._plans:
             plan = Plan(self.config, target)
+            warn(plan.graph.inventory.warnings)
             if target != "download" and any(task.sources for task in plan.missing):
                 _check_inputs(plan)
-            jobs = make_jobs([t for t in plan.missing if t.step.stage != "results"], cores, gpu_slots)
+            jobs = make_jobs([t for t in plan.missing if t.step.stage != "results"], capacity)
             for job in jobs:
                 job.freeze()
             if target == "all":
@@ -56,9 +58,9 @@ class Controller:
             self._publish()
         return self._plans[target][1]
 
-    def before_results(self, cores: int, gpu_slots: int | None) -> list[Path]:
+    def before_results(self, capacity: Capacity) -> list[Path]:
         """The inputs of the rule `results`. Its job file is always new, so naming it makes the rule run."""
-        receipts = [job.receipt for job in self.jobs("all", cores, gpu_slots)]
+        receipts = [job.receipt for job in self.jobs("all", capacity)]
         plan = self._plans["all"][0]
         return receipts + [job_file("results", "all")] * (plan.graph.tasks[-1] in plan.missing)
 
@@ -84,17 +86,23 @@ def _check_inputs(plan: Plan) -> None:
     from seldflow.checks.project import check_new_inputs
 
     findings = check_new_inputs(plan)
-    for warning in findings.warnings:
-        print(f"Warning: {warning}", file=sys.stderr)
+    warn(findings.warnings)
     if findings.errors:
         raise SeldflowError("\n".join(findings.errors))
 
 
-def _cluster_has_gpus() -> bool:
+def _ask_slurm(field: str) -> str:
+    """A line for each kind of node; nothing under another scheduler."""
     try:
-        return "gpu" in subprocess.run(["sinfo", "-h", "-o", "%G"], capture_output=True, text=True).stdout
+        return subprocess.run(["sinfo", "-h", "-e", "-o", field], capture_output=True, text=True).stdout
     except FileNotFoundError:
-        return False
+        return ""
+
+
+@cache
+def cluster_threads() -> int:
+    """Eight feed a GPU, but a job that asks for more than a node has would wait for ever."""
+    return min([8, *map(int, re.findall(r"\d+", _ask_slurm("%c")))])
 
 
 def physical_memory_mb() -> int:

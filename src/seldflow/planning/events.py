@@ -1,6 +1,5 @@
 """Tasks from event sources to selected clips."""
 
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 from pathlib import Path, PurePosixPath
@@ -93,7 +92,9 @@ def _plan_clips(
     class_names = None
     if source.kind == "folders":
         class_names = (
-            dict.fromkeys(files, "") if ids is None else _folder_classes(name, source, files, list(ids))
+            dict.fromkeys(files, "")
+            if ids is None
+            else _folder_classes(graph, name, source, files, list(ids))
         )
         shards = split_into_shards(class_names, str)
     elif source.kind == "audioset":
@@ -120,7 +121,7 @@ def _plan_clips(
 
 
 def _folder_classes(
-    name: str, source: EventSource, files: Iterable[str], classes: list[str]
+    graph: Graph, name: str, source: EventSource, files: Iterable[str], classes: list[str]
 ) -> dict[str, str]:
     folders = {relative: relative.partition("/")[0] for relative in files if "/" in relative}
     meaning = {folder: match_class(folder, classes) for folder in set(folders.values())}
@@ -134,7 +135,9 @@ def _folder_classes(
             f"Rename them, or set `{setting}`."
         )
     if unused := sorted(folder for folder, found in meaning.items() if found is None):
-        print(f"{source.path}: not used, as no class has their name: {', '.join(unused)}.", file=sys.stderr)
+        graph.inventory.warnings.append(
+            f"{source.path}: not used, as no class has their name: {', '.join(unused)}."
+        )
     return {relative: found for relative, folder in folders.items() if (found := meaning[folder])}
 
 

@@ -1,12 +1,11 @@
 """The cache files that each experiment reads."""
 
-import sys
 from functools import cached_property
 from typing import Any
 
 from seldflow.config.features import AUDIO_FORMAT
 from seldflow.config.project import Experiment
-from seldflow.errors import SeldflowError
+from seldflow.errors import SeldflowError, some
 from seldflow.planning.graph import Graph, Step, Task
 from seldflow.planning.memory import project_id
 from seldflow.planning.recordings import Manifest
@@ -85,10 +84,9 @@ class Caches:
                 "Change features.kind, or add `datasets`."
             )
         if left_out := [r.name for r in chosen if r.labels and not getattr(r, audio_format)]:
-            print(
-                f"{name}: leaves out {len(left_out)} labelled recording(s) "
-                f"without {audio_format.upper()} audio, as {left_out[0]}.",
-                file=sys.stderr,
+            self.graph.inventory.warnings.append(
+                f"{len(left_out)} labelled recording(s) have no {audio_format.upper()} audio, and are left "
+                f"out of {kind} experiments: {some(left_out)}."
             )
         step = self.graph.step("audio_features", {"features": experiment.features})
         videos = self.videos(experiment) if experiment.model.video else {}

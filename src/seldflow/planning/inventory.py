@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
@@ -23,6 +22,8 @@ class Inventory:
         self.hashes = FileMemory("hashes", hash_file)
         self.protected: list[Path] = []
         """The raw inputs, which nothing may write to or delete."""
+        self.warnings: list[str] = []
+        """About inputs that planning could not use, or had to take on trust."""
         self._folder, self._snapshot = cache / "inventory", snapshot
         self._scanned: dict[str, Any] = {}
         self._recalled: dict[str, Any] = {}
@@ -67,13 +68,15 @@ class Inventory:
         versions = {stem: values[name] for stem, values in found.items() if name in values}
         if not versions:
             raise SeldflowError(f"{path}: not found, and the cache does not know {name}. Correct the path.")
-        value = versions.get(chosen, next(iter(versions.values())))
+        owner = chosen if chosen in versions else next(iter(versions))
+        value = versions[owner]
         if chosen not in versions and any(other != value for other in versions.values()):
             raise SeldflowError(
                 f"{path}: not found, and the cache holds several versions of {name}. "
                 f"Set `snapshot` to one of {', '.join(versions)}; they are in {self._folder}."
             )
-        print(f"{path} is absent: using {name} as the cache recorded it.", file=sys.stderr)
+        whose = "this project" if owner == project_id() else f"another project ({owner})"
+        self.warnings.append(f"{path}: is absent, so the cache's record of {name} by {whose} stands for it.")
         self._recalled[name] = value
         return value
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from string import Template
 
 from seldflow.errors import SeldflowError
-from seldflow.files.tables import read_text
 from seldflow.recordings.audio_files import open_audio
 from seldflow.recordings.discovery import find_recordings
+from seldflow.recordings.layout import listed_classes
 from seldflow.recordings.manifest import Recording
 from seldflow.recordings.table import read_recordings_table
 from seldflow.runtime.packaged import packaged
@@ -35,8 +35,7 @@ def starting_config(preset: str, dataset: Path | None) -> str:
     if not dataset and preset not in _DOWNLOADS:
         raise SeldflowError(f"The preset {preset} needs --dataset.")
     place = str(dataset.absolute()) if dataset else f"data/{_DOWNLOADS[preset]}"
-    listed = dataset / "classes.txt" if dataset else None  # as `seldflow synthesize` writes it
-    names = read_text(listed).splitlines() if listed and listed.is_file() else []
+    names = listed_classes(dataset) if dataset else []
     classes = (
         f"classes: {json.dumps(names, ensure_ascii=False)}" if names else "# classes: [Speech, Dog, Door]"
     )

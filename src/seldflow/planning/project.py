@@ -39,7 +39,7 @@ class Plan:
         self.config, self.graph = config, (graph := _new_graph(config))
         try:
             faults = [] if problems is None else problems
-            self.manifest = read_manifest(graph.inventory, config.project.datasets, faults)
+            self.manifest = read_manifest(graph.inventory, config.project, faults)
             if faults and problems is None:
                 raise SeldflowError("\n".join(faults))
             caches = Caches(graph, self.manifest, list(config.project.classes))

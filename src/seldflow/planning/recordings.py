@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from seldflow.config.datasets import DatasetSettings
-from seldflow.errors import SeldflowError
+from seldflow.config.project import Project
+from seldflow.errors import SeldflowError, some
+from seldflow.events.classes import match_class
 from seldflow.files.hashing import Source
 from seldflow.planning.inventory import Inventory
 from seldflow.recordings.discovery import find_recordings, with_unique_names
+from seldflow.recordings.layout import CLASS_LIST, listed_classes
 from seldflow.recordings.manifest import MEDIA, Recording
 from seldflow.recordings.table import read_recordings_table
 
@@ -16,11 +19,12 @@ Manifest = list[tuple[str, Recording[Source]]]
 """Each recording with the name of its dataset."""
 
 
-def read_manifest(inventory: Inventory, datasets: Sequence[DatasetSettings], problems: list[str]) -> Manifest:
+def read_manifest(inventory: Inventory, project: Project, problems: list[str]) -> Manifest:
     """What can be read. The rest, and any leak between splits, is described in `problems`."""
     origins, recordings = [], []
-    for dataset in datasets:
+    for dataset in project.datasets:
         try:
+            _compare_classes(inventory, dataset, project.classes, problems)
             found = _read_dataset(inventory, dataset, problems)
         except SeldflowError as error:
             problems.append(str(error))
@@ -29,13 +33,41 @@ def read_manifest(inventory: Inventory, datasets: Sequence[DatasetSettings], pro
         origins += [dataset.label] * len(found)
     recordings = with_unique_names(recordings, origins)
     problems += _leaks(recordings)
+    for split in ("train", "validation", "test"):
+        if unlabelled := [r.name for r in recordings if r.split == split and not r.labels]:
+            use = "scored" if split == "test" else "used"
+            inventory.warnings.append(
+                f"{len(unlabelled)} {split} recording(s) have no labels, and are not {use}: "
+                f"{some(unlabelled)}."
+            )
     return list(zip(origins, recordings, strict=True))
+
+
+def _compare_classes(
+    inventory: Inventory, dataset: DatasetSettings, classes: Sequence[str], problems: list[str]
+) -> None:
+    listed = listed_classes(dataset.path)
+    meant = {number: match_class(name, classes) for number, name in enumerate(listed)}
+    advice = "Make `classes` agree with it, or put the sounds in `events.sources`, which maps them by name."
+    for number, name in meant.items():
+        if name and classes.index(name) != number:
+            place = f"{dataset.path / CLASS_LIST}, line {number + 1}"
+            problems.append(
+                f"{place}: {name!r} is class {number} there, and {classes.index(name)} in the config. "
+                f"{advice}"
+            )
+    if unknown := [listed[number] for number, name in meant.items() if not name]:
+        inventory.warnings.append(
+            f"{dataset.path / CLASS_LIST}: `classes` has other names for {some(unknown)}."
+        )
 
 
 def _read_dataset(
     inventory: Inventory, dataset: DatasetSettings, problems: list[str]
 ) -> list[Recording[Source]]:
     name, declared = f"datasets/{dataset.label}", {"dialect": dataset.dialect}
+    if not dataset.name and dataset.path.suffix:
+        name = "/".join(["datasets", *dataset.path.parts[-2:]])  # most tables are called recordings.csv
     if dataset.dialect or dataset.ambisonics != "acn-sn3d":
         # So that a cache's record of the dataset is never taken for one that is read in another way.
         name += f" as {dataset.ambisonics} with {dataset.dialect or 'any'} labels"

@@ -30,7 +30,7 @@ def plan_results(
                     "experiment": name,
                     "seed": seed,
                     "metrics": str(experiment.metrics),
-                    "notes": _notes(config, caches, name),
+                    "notes": _notes(config, caches, name, system),
                     "paper": [[table, *figures] for table, figures in experiment.paper.items()],
                     "scores": system.scores,
                     "predictions": system.predictions.get("test"),
@@ -84,7 +84,7 @@ def _lineage(config: Config, name: str) -> list[str]:
     ]
 
 
-def _notes(config: Config, caches: Caches, name: str) -> str:
+def _notes(config: Config, caches: Caches, name: str, system: System) -> str:
     """What a reader must know before comparing this row, also if it comes from a teacher or a member."""
     helpers: dict[str, str] = {}
     chosen_on_test = False
@@ -100,6 +100,9 @@ def _notes(config: Config, caches: Caches, name: str) -> str:
             helpers["tagger"] = experiment.events.tagger.name
     stand_ins = sorted(role for role, network in helpers.items() if network.startswith("seldflow.demo."))
     notes = [f"demo models: {' '.join(stand_ins)}"] * bool(stand_ins)
+    scored = sum(bool(recording["labels"]) for recording in system.recordings.get("test", {}).values())
+    if scored < (total := sum(recording.split == "test" for _, recording in caches.manifest)):
+        notes.append(f"only {scored} of {total} test recordings have both labels and this audio format")
     return "; ".join(notes + ["checkpoint chosen on the test split"] * chosen_on_test)
 
 

@@ -24,7 +24,7 @@ _UNKNOWN_SIZE = 0x7FFFF000  # and above: what recorders that stream leave in the
 def open_audio(path: Path) -> Iterator[soundfile.SoundFile]:
     """Open a file that is whole and within the limit on duration."""
     if not path.is_file():
-        raise SeldflowError(f"{path}: no such file.")
+        raise SeldflowError(f"{path}: {'is a folder. Name its files' if path.is_dir() else 'no such file'}.")
     try:
         with soundfile.SoundFile(path) as file:
             # libsndfile quietly shortens a truncated file, and says so only in its log.

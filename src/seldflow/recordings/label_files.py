@@ -17,6 +17,7 @@ from seldflow.spatial.directions import to_angles, wrap_azimuth
 from seldflow.spatial.timing import LABEL_RATE, MAX_DURATION_S, MAX_LABEL_FRAMES
 
 MAX_ROWS = 10_000_000
+_MOST_FAULTS = 10
 _EVENT_COLUMNS = ("onset", "offset", "class", "azimuth", "elevation", "distance")
 _SPELLINGS = {
     "frame": "frame frame_number frame_index frame_idx frame_id frame_no",
@@ -145,17 +146,28 @@ def _read_table(path: Path, classes: Sequence[str]) -> _Table:
     positions = positions or list(range(width))
     columns = names or ("frame", "class", *(f"value in column {n + 1}" for n in range(2, width)))
     by_name = {column_name(name) or name: index for index, name in enumerate(classes)}
-    parsed = []
+    parsed, faults = [], []
     for row in rows:
+        if names and len(row.cells) == max(positions) and columns[-1].startswith("distance"):
+            row.cells.append("")
         if len(row.cells) <= max(positions) or (names is None and len(row.cells) != width):
             raise row.error(f"has {len(row.cells)} fields where {max(positions) + 1} are expected.")
-        parsed.append(
-            [_parse(row, row.cells[at], c, by_name) for at, c in zip(positions, columns, strict=False)]
-        )
+        try:
+            parsed.append(
+                [_parse(row, row.cells[at], c, by_name) for at, c in zip(positions, columns, strict=False)]
+            )
+        except SeldflowError as error:
+            faults.append(str(error))
+            if len(faults) == _MOST_FAULTS:
+                break
+    if faults:
+        raise SeldflowError("\n".join(faults))
     return _Table(path, np.array(parsed), [row.line for row in rows], names)
 
 
 def _parse(row: Row, text: str, column: str, classes: dict[str, int]) -> float:
+    if not text and column.startswith("distance"):
+        return 0.0
     if column != "class":
         return row.number(text.removesuffix("\N{DEGREE SIGN}"), column)
     if (name := column_name(text) or text) in classes and not is_number(text):
@@ -175,6 +187,10 @@ def _split_header(rows: list[Row]) -> tuple[tuple[str, ...] | None, list[int], l
             raise row.error("this is the 2025 stereo format, which has no elevation and is not supported.")
         if len(names) < 2:
             continue
+        if odd := [
+            cell for at, cell in enumerate(row.cells) if at not in found and cell.lower().startswith("dist")
+        ]:
+            raise row.error(f"unknown unit in {odd[0]!r}. Use distance_m or distance_cm.")
         timed = "frame" in names or {"onset", "offset"} <= set(names)
         placed = {"azimuth", "elevation"} <= set(names) or {"x", "y", "z"} <= set(names)
         if not (timed and placed and "class" in names) or len(set(names)) < len(names):

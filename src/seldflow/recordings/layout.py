@@ -2,6 +2,10 @@
 
 from pathlib import Path
 
+from seldflow.files.tables import read_text
+
+CLASS_LIST = "classes.txt"
+
 FOLDERS = {"foa": "foa", "mic": "mic", "video": "video", "labels": "metadata"}
 _SUFFIXES = {"foa": ".wav", "mic": ".wav", "video": ".mp4", "labels": ".csv"}
 _SUBSETS = {"train": "dev-train", "validation": "dev-validation", "test": "dev-test"}
@@ -13,3 +17,8 @@ def layout_path(root: Path, medium: str, split: str, stem: str, *, site: str = "
         f"{FOLDERS[medium]}_eval" if split == "eval" else f"{FOLDERS[medium]}_dev/{_SUBSETS[split]}-{site}"
     )
     return root / folder / f"{stem}{_SUFFIXES[medium]}"
+
+
+def listed_classes(root: Path) -> list[str]:
+    """The class names that a synthesised dataset carries, in the order of their numbers. Others have none."""
+    return read_text(root / CLASS_LIST).splitlines() if (root / CLASS_LIST).is_file() else []

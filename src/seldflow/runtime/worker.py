@@ -37,9 +37,14 @@ class Order(NamedTuple):
                 raise SeldflowError(f"{path}: changed after this run was planned. Run again.")
 
 
+def _stamp_text(key: str, output: Path) -> str:
+    """The size gives away a result that was edited or saved over."""
+    return f"{key} {output.stat().st_size if output.is_file() else 0}"
+
+
 def is_done(key: str, output: Path, parts: tuple[Path, ...], stamp: Path | None) -> bool:
     present = output.exists() and all(part.exists() for part in parts)
-    return present and (not stamp or (stamp.exists() and stamp.read_text() == key))
+    return present and (not stamp or (stamp.exists() and stamp.read_text() == _stamp_text(key, output)))
 
 
 def carry_out(stage: str, order: Order) -> None:
@@ -54,7 +59,7 @@ def carry_out(stage: str, order: Order) -> None:
         shutil.rmtree(order.output) if order.output.is_dir() else order.output.unlink()
         raise
     if order.stamp:
-        write_text(order.stamp, order.key)
+        write_text(order.stamp, _stamp_text(order.key, order.output))
 
 
 def check_code(modules: dict[str, list[Any]]) -> None:
@@ -116,6 +121,9 @@ def main(
         except (SeldflowError, OSError) as error:
             failures = 1
             print(f"Error in {stage}: {error}", file=sys.__stderr__)
+        except KeyboardInterrupt:
+            failures = 1
+            print(f"Interrupted {stage}. The same command goes on from what was saved.", file=sys.stderr)
         except Exception:
             failures = 1
             traceback.print_exc()

@@ -25,11 +25,12 @@ def score_folders(
     *,
     edition: str = "2023",
     jackknife: bool = False,
+    subset: bool = False,
     dialect: str | None = None,
     reference_dialect: str | None = None,
 ) -> dict[str, Any]:
     """See `summarize` for the result. Either side may also be one file."""
-    pairs = pair_files(predictions, references)
+    pairs = pair_files(predictions, references, subset)
     distance = edition == "2024"
     found = read_label_files(list(pairs), classes, dialect=dialect, predictions=True, needs_distance=distance)
     wanted = read_label_files(
@@ -50,12 +51,12 @@ def require_distance(labels: Labels, origin: str) -> None:
     if (unknown := np.isnan(labels.distance_m)).any():
         raise SeldflowError(
             f"{origin}: has no distance in frame {labels.frame[unknown.argmax()]}, and the 2024 metrics need "
-            "it. Use the 2023 metrics."
+            "it. Use the 2023 edition, or labels and a model with distance."
         )
 
 
-def pair_files(predictions: Path, references: Path) -> dict[Path, Path]:
-    """Each prediction's reference. Every reference in a split that has any prediction must have one."""
+def pair_files(predictions: Path, references: Path, subset: bool) -> dict[Path, Path]:
+    """Each prediction's reference. Unless `subset`, a split with any prediction must have all."""
     if predictions.is_file() and references.is_file():
         return {predictions: references}
     by_stem = defaultdict(list)
@@ -68,23 +69,28 @@ def pair_files(predictions: Path, references: Path) -> dict[Path, Path]:
             candidates = [
                 other for other in candidates if other.parent.name == path.parent.name
             ] or candidates
+        if subset and not candidates:
+            continue
         if len(candidates) != 1:
             fault = (
                 f"could belong to {' or '.join(map(str, candidates))}" if candidates else "has no reference"
             )
             raise SeldflowError(f"{path}: {fault} in {references}.")
         pairs[path] = candidates[0]
+    if not pairs:
+        raise SeldflowError(f"{predictions}: no file has a reference in {references}.")
     covered = {reference: path for path, reference in pairs.items()}
     for path, reference in pairs.items():
         if covered[reference] != path:
             raise SeldflowError(f"{path} and {covered[reference]} both predict {reference}. Remove one.")
-    if predictions.is_dir():
+    if predictions.is_dir() and not subset:
         scored = {_split(path) for path in covered}
         if missing := [path for path in all_references if path not in covered and _split(path) in scored]:
             names = ", ".join(path.name for path in missing[:10]) + (", ..." if len(missing) > 10 else "")
             raise SeldflowError(
                 f"{predictions}: lacks {len(missing)} prediction file(s) of the split being scored: {names}. "
-                "Write an empty file for a recording with no events."
+                "Write an empty file for a recording with no events. If they "
+                " are not meant to be scored, give --subset."
             )
     return pairs
 

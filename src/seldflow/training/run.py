@@ -88,7 +88,7 @@ def _join(rank: int, processes: int, meeting: str, run: Run, output: Path) -> No
 def _train(run: Run, output: Path, device: torch.device, share: slice) -> None:
     settings = run.training
     torch.manual_seed(run.seed)
-    parent, lacks_statistics = _parent(run)
+    network, parent, lacks_statistics = starting_point(run)
     validation: list[CachedRecording]
     if settings.validation == "none":
         training, validation = [r for r in run.recordings if r["split"] == "train"], []
@@ -100,7 +100,6 @@ def _train(run: Run, output: Path, device: torch.device, share: slice) -> None:
         if not validation:
             print("No room can be held out without losing a class: the last step is kept.", file=sys.stderr)
     classes = run.classes if run.only_class is None else [run.classes[run.only_class]]
-    network = _start(run, parent, len(classes))
     if lacks_statistics:
         network.set_statistics(*feature_statistics(training, settings.acs))
         if parent:
@@ -125,8 +124,13 @@ def _train(run: Run, output: Path, device: torch.device, share: slice) -> None:
         (output.with_suffix("") / "resume.pt").unlink(missing_ok=True)
 
 
+def starting_point(run: Run) -> tuple[SeldNetwork, Checkpoint | None, bool]:
+    """The network before its first step, what it started from, and whether it still lacks statistics."""
+    parent, lacks_statistics = _parent(run)
+    return _start(run, parent, len(run.classes) if run.only_class is None else 1), parent, lacks_statistics
+
+
 def _parent(run: Run) -> tuple[Checkpoint | None, bool]:
-    """The checkpoint to start from, and whether statistics must still be fitted."""
     if run.start_from:
         parent, lacks_statistics = load_any_checkpoint(run.start_from, run.classes, run.scaler)
         if parent.kind != run.kind:
