@@ -62,7 +62,7 @@ class Controller:
         """The inputs of the rule `results`. Its job file is always new, so naming it makes the rule run."""
         receipts = [job.receipt for job in self.jobs("all", capacity)]
         plan = self._plans["all"][0]
-        return receipts + [job_file("results", "all")] * (plan.graph.tasks[-1] in plan.missing)
+        return [*receipts, job_file("results", "all")] if plan.graph.tasks[-1] in plan.missing else []
 
     def start(self) -> None:
         """Jobs will really run: this is no dry run."""
