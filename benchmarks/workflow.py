@@ -131,7 +131,7 @@ def _demo(folder):
     yield row("`--help`", "command", "", command(*SELDFLOW, "--help", repeats=3), target="0.5 s")
 
 
-def measure(parts=(_starss23_shaped, _planning, _demo)):
-    for part in parts:
+def measure():
+    for part in (_starss23_shaped, _planning, _demo):
         with tempfile.TemporaryDirectory() as folder:
             yield from part(Path(folder))

@@ -2,7 +2,7 @@
 # Memory, time and GPUs come with each rule; see docs/clusters.md to change them or to name a partition.
 executor: slurm
 jobs: 100
-# A retry has twice the memory. Training resumes where it was, so this also covers pre-emption.
+# A retry has twice the memory. After a retry or a pre-emption, training resumes where it was.
 retries: 3
 slurm-requeue: true
 latency-wait: 60

@@ -35,6 +35,7 @@ SchedulerParameters=batch_sched_delay=0,sched_interval=1
 AccountingStorageType=accounting_storage/slurmdbd
 AccountingStorageHost=localhost
 ReturnToService=2
+AuthInfo=cred_expire=5
 NodeName=localhost CPUs=$(nproc) RealMemory=64000
 PartitionName=main Nodes=ALL Default=YES
 CONF
@@ -71,4 +72,4 @@ slurmd
 await node_is_idle
 
 "$@"
-sacct --allocations --parsable2 --format=Comment,State,ReqMem,Timelimit >"$state/jobs.txt"
+sacct --allocations --parsable2 --format=State,ReqMem,Timelimit >"$state/jobs.txt"

@@ -79,7 +79,8 @@ def test_the_report_renders_alone_in_a_browser(demo, tmp_path):
 )
 def test_the_demo_runs_on_slurm_and_workers_never_look_at_the_dataset(tmp_path):
     seldflow("init", tmp_path)
-    # Every process notes it if it goes looking for recordings. The first training is pre-empted.
+    # Every process notes it if it goes looking for recordings. One training is put back in the queue, as
+    # on pre-emption, and one is killed, as for lack of memory.
     (tmp_path / "sitecustomize.py").write_text(
         "import os, sys, subprocess, time\n"
         "def watch(event, arguments):\n"
@@ -87,9 +88,12 @@ def test_the_demo_runs_on_slurm_and_workers_never_look_at_the_dataset(tmp_path):
         "        open('scans', 'a').write(os.environ.get('SLURM_JOB_ID', 'controller') + '\\n')\n"
         "    if event == 'os.rename' and str(arguments[1]).endswith('resume.pt') and os.path.exists(arguments[1]):\n"
         "        if not os.path.exists('pre-empted'):\n"
-        "            open('pre-empted', 'w').write(str(arguments[1]))\n"
-        "            subprocess.run(['scancel', os.environ['SLURM_JOB_ID']])\n"
+        "            open('pre-empted', 'w').close()\n"
+        "            subprocess.run(['scontrol', 'requeue', os.environ['SLURM_JOB_ID']])\n"
         "            time.sleep(60)\n"
+        "        if not os.path.exists('killed'):\n"
+        "            open('killed', 'w').close()\n"
+        "            os.kill(os.getpid(), 9)\n"
         "sys.addaudithook(watch)\n"
     )
     # Unix sockets need a short path.
@@ -113,13 +117,13 @@ def test_the_demo_runs_on_slurm_and_workers_never_look_at_the_dataset(tmp_path):
             text=True,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            timeout=900,
+            timeout=600,
         )
         assert done.returncode == 0, done.stdout[-6000:]
         jobs = pandas.read_csv(Path(state) / "jobs.txt", sep="|")
     assert set((tmp_path / "scans").read_text().split()) == {"controller"}
     assert (jobs.State == "COMPLETED").sum() >= 15
-    [cancelled] = jobs[jobs.State != "COMPLETED"].itertuples()
-    assert jobs[jobs.Comment == cancelled.Comment].ReqMem.nunique() == 2
-    assert "Resuming at step" in "".join(log.read_text() for log in (tmp_path / "logs/train").iterdir())
+    [killed] = jobs[jobs.State != "COMPLETED"].itertuples()
+    assert f"{2 * int(killed.ReqMem[:-1])}M" in set(jobs.ReqMem)
+    assert sum("Resuming at step" in log.read_text() for log in (tmp_path / "logs/train").iterdir()) == 2
     assert_it_learned(Project(tmp_path))

@@ -41,7 +41,12 @@ def _explanations(measured: np.ndarray, labelled: np.ndarray) -> Iterator[tuple[
     yield "the elevation is upside down. It must grow upwards, so negate it", measured * [1, 1, -1]
     yield "the microphone was upside down. Negate azimuth and elevation", measured * [1, -1, -1]
     (azimuth, elevation), wanted = to_angles(measured), to_angles(labelled)[0]
-    yield "the angles are in radians. Give degrees", to_vectors(np.deg2rad(azimuth), np.deg2rad(elevation))
+    # Divided by 57, any directions would fit labels that are simply all in front.
+    if np.abs(wanted).max() <= 2 * np.pi and not np.allclose(wanted, wanted.round()):
+        yield (
+            "the angles are in radians. Give degrees",
+            to_vectors(np.deg2rad(azimuth), np.deg2rad(elevation)),
+        )
     for sign, cause in (
         (1, "the labels are rotated. Add"),
         (-1, "the azimuth is mirrored and rotated. Negate it, and add"),
