@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from seldflow.audio import filters, kernels
 from seldflow.audio.filters import MAX_LAG, N_BINS, N_FFT, N_MELS
@@ -18,13 +17,13 @@ from seldflow.audio.swapping import SALSA_BINS, SALSA_PHASE_BINS, SALSA_RAD_PER_
 from seldflow.config.features import AUDIO_FORMAT, FEATURE_SHAPE
 from seldflow.errors import SeldflowError
 from seldflow.recordings.audio_files import length_at_sample_rate, open_audio, stream_spatial
+from seldflow.runtime.threads import one_blas_thread
 from seldflow.spatial.timing import FEATURE_HOP, LABEL_HOP
 
 _BLOCK_FRAMES = 16  # with more, OpenCV splits the FFTs over threads and takes twice the processor time
 _MIN_POWER = np.float32(1e-10)
 _DYNAMIC_RANGE_DB = 80
 _WINDOW, _MEL_BANDS, (_COS, _SIN) = filters.hann_window(), filters.mel_bands(), filters.lag_bases()
-_THREADS = ThreadpoolController()
 
 
 class Features(NamedTuple):
@@ -52,9 +51,7 @@ def read_features(path: Path, kind: str, ambisonics: str = "acn-sn3d") -> Featur
         return compute_features(stream_spatial(file, AUDIO_FORMAT[kind], ambisonics), n_samples, kind)
 
 
-@_THREADS.wrap(
-    limits=1, user_api="blas"
-)  # faster for such small matrices, and the same bits on any core count
+@one_blas_thread()  # faster for such small matrices, and the same bits on any number of cores
 def compute_features(blocks: Iterable[np.ndarray], n_samples: int, kind: str) -> Features:
     """From consecutive blocks (samples, 4) of int16 or float32 audio at 24 kHz."""
     values = np.empty((n_samples // FEATURE_HOP, *FEATURE_SHAPE[kind]), np.float32)
