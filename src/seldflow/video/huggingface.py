@@ -19,7 +19,7 @@ class HuggingFaceDetector:
         try:
             from transformers import AutoImageProcessor, AutoModelForObjectDetection
         except ImportError as error:
-            raise SeldflowError('This detector needs `pip install "seldflow[huggingface]"`.') from error
+            raise SeldflowError("This detector needs `pip install transformers`.") from error
         source = str(weights or settings.model)
         if not weights and Path(source).exists():
             raise SeldflowError(
