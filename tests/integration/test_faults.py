@@ -113,6 +113,8 @@ def test_kills_at_random_moments_change_no_result(tmp_path):
         assert "match their checksums" in broken.seldflow("cache", "verify")
         if set(kills) == STAGES and kills.total() >= 50:
             break
+        # The stages that got away ran faster than they did at first.
+        lifetimes_s.update({stage: seconds / 2 for stage, seconds in lifetimes_s.items()})
     assert set(kills) == STAGES
     assert kills.total() >= 50
     assert all(path.stat().st_ino == inode for path, inode in finished.items()), (

@@ -35,7 +35,9 @@ def run(
     if kind == "audioset":
         catalogue = _catalogue(tuple(tables or ()), frozen, cut)
         matched = catalogue.match(files)
-        found = Counter(name for e in matched for name in {s.class_name for s in catalogue.segments(e)})
+        found = Counter(
+            name for e in matched for name in sorted({s.class_name for s in catalogue.segments(e)})
+        )
         census = {"listed": catalogue.listed, "found": found}
         items = catalogue.cut({excerpt: files[name].file for excerpt, name in matched.items()})
     elif kind == "fsd50k":
