@@ -58,6 +58,7 @@ def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(recordings, tmp_p
         time.sleep(0.01)
     processes[0].kill()
     processes[0].join()
+    time.sleep(1)  # TensorBoard orders event files by the second in which they were opened
     assert 0 < torch.load(tmp_path / "broken/resume.pt")["history"]["steps"] < 120
     for name in ("broken", "unbroken"):
         train(run, tmp_path / f"{name}.pt")
