@@ -6,7 +6,14 @@ datasets:
 $classes
 
 features: {kind: $kind}
-model: {channels: 16, width: 128, layers: 2, heads: 4, blocks_per_stage: 1, pool_early: true}
+model:
+  steered: $steered  # needs foa-iv
+  channels: 16
+  width: 128
+  layers: 2
+  heads: 4
+  blocks_per_stage: 1
+  pool_early: true
 training:
   steps: $steps  # in proportion to the length of the training audio
   batch_size: 32

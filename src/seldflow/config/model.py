@@ -20,6 +20,9 @@ class ModelSettings(Settings):
     )
     distance: bool = Field(False, description="Also predict the distance, as in DCASE 2024.")
     bounded: bool = Field(True, description="Pass directions through tanh. The 2024 baseline does not.")
+    steered: bool = Field(
+        False, description="Read directions from the intensity vectors of `foa-iv`, which learns much sooner."
+    )
     channels: PositiveInt | None = Field(
         None,
         description="Convolution channels: 24 for the ResNet, doubling at each stage; 64 for the CRNNs.",

@@ -4,12 +4,14 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from seldflow.config.features import FEATURE_SHAPE
 from seldflow.config.model import ModelSettings
 from seldflow.errors import SeldflowError
 from seldflow.models.crnn import VARIANTS, Crnn
 from seldflow.models.resnet_conformer import ResNetConformer
+from seldflow.models.steering import Steering
 from seldflow.runtime.plugins import load_class
 from seldflow.spatial.timing import FEATURES_PER_LABEL
 from seldflow.video.gaussians import N_VIDEO_CHANNELS
@@ -72,6 +74,7 @@ class SeldNetwork(nn.Module):
         make_head = getattr(self.backbone, "make_head", self._make_head)
         self.location = make_head(self.n_tracks * (3 + settings.distance) * n_classes)
         self.detection = make_head(n_classes) if settings.form == "sed-doa" else None
+        self.steering = Steering(self.backbone.width, self.n_tracks, n_classes) if settings.steered else None
 
     def _make_head(self, n_outputs: int) -> nn.Sequential:
         width = self.backbone.width
@@ -95,5 +98,9 @@ class SeldNetwork(nn.Module):
             # The official order: track, then axis, then class.
             values = self.location(hidden).unflatten(-1, (self.n_tracks, -1, self.n_classes)).mT
             logits = None if self.detection is None else self.detection(hidden).unsqueeze(2)
-        vectors = values[..., :3].tanh() if self.settings.bounded else values[..., :3]
+            vectors = values[..., :3].tanh() if self.settings.bounded else values[..., :3]
+            if self.steering:
+                # The free vector corrects for reflections, and for ACCDOA its length stays the activity.
+                length = vectors.norm(dim=-1, keepdim=True) if logits is None else 1
+                vectors = length * functional.normalize(self.steering(hidden, features) + vectors / 2, dim=-1)
         return Output(vectors, logits, values[..., 3] if self.settings.distance else None)

@@ -67,6 +67,7 @@ def _fitted(recordings: list[Recording[Path]]) -> dict[str, str]:
     steps = min(max(int(round(seconds * _STEPS_PER_SECOND_OF_AUDIO, -2)), _FEWEST_STEPS), _MOST_STEPS)
     return {
         "kind": "foa-iv" if is_foa else "mic-gcc",
+        "steered": json.dumps(is_foa),
         "steps": str(steps),
         "video_experiments": _WITH_VIDEO * any(r.video for r in training),
     }
