@@ -6,6 +6,7 @@ import typer
 
 from seldflow.cli import audio, cache, project, results, synthesis, video
 from seldflow.errors import SeldflowError
+from seldflow.runtime.tuning import tune_pytorch
 
 app = typer.Typer(
     help="Sound event localization and detection, from raw recordings to scores.",
@@ -35,6 +36,7 @@ for command in (
 
 
 def main() -> None:
+    tune_pytorch()
     try:
         app()
     except SeldflowError as error:

@@ -17,6 +17,7 @@ from seldflow.files.modules import read_module
 from seldflow.runtime.gpus import reserve
 from seldflow.runtime.progress import track
 from seldflow.runtime.times import record_time
+from seldflow.runtime.tuning import tune_pytorch
 
 
 class Order(NamedTuple):
@@ -111,8 +112,7 @@ def main(
     os.environ.update(SELDFLOW_DEVICE=device, SELDFLOW_PROCESSES=processes)
     # Snakemake tells the numerical libraries a job's threads, but not OpenCV.
     os.environ["OPENCV_FOR_THREADS_NUM"] = os.environ.get("OMP_NUM_THREADS", "1")
-    # By default idle OpenMP threads spin for so long that a busy machine slows training many times over.
-    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    tune_pytorch()
     if int(gpus) and ":" not in device:
         reserve(int(gpus), Path(job_file).parents[2] / "gpus")
     with Path(log_file).open("a", buffering=1, encoding="utf-8") as log:
