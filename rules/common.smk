@@ -2,9 +2,9 @@
 
 import sys
 
+from seldflow.controller import Controller, cluster_threads, physical_memory_mb
 from seldflow.errors import SeldflowError
 from seldflow.planning.batching import Capacity, job_file, read_job, receipt_file
-from seldflow.planning.controller import Controller, cluster_threads, physical_memory_mb
 from seldflow.runtime.gpus import local_gpus
 
 WORK = (

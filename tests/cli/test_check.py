@@ -10,8 +10,8 @@ from factories import noise, save, write_dataset
 from seldflow import extract_features
 from seldflow.checks import directions
 from seldflow.checks.project import check_everything
+from seldflow.config.classes import STARSS_CLASSES
 from seldflow.config.loading import Config
-from seldflow.recordings.classes import STARSS_CLASSES
 from seldflow.recordings.label_files import read_labels
 
 

@@ -12,6 +12,7 @@ import yaml
 from synthesis.projects import plan, write_noises, write_sound
 from synthesis.running import run_missing
 
+from seldflow.config.classes import STARSS_CLASSES
 from seldflow.config.events import CutSettings, FilterSettings
 from seldflow.demo import audioset, sounds
 from seldflow.errors import SeldflowError
@@ -21,7 +22,6 @@ from seldflow.events.filtering import class_rules
 from seldflow.events.ontology import Ontology, read_tag_ids
 from seldflow.files.download import matches
 from seldflow.planning.events import CNN14_LABELS, ONTOLOGY, split_into_shards
-from seldflow.recordings.classes import STARSS_CLASSES
 
 SHORT = {"scenes": 1, "scene": {"duration_s": 1}}
 

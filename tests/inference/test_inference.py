@@ -3,6 +3,7 @@ import pytest
 import torch
 from factories import labels, unit
 
+from seldflow.config.classes import STARSS_CLASSES
 from seldflow.config.inference import DecodingSettings, PredictionSettings
 from seldflow.inference.clips import ClipSource
 from seldflow.inference.decoding import decode
@@ -11,7 +12,6 @@ from seldflow.inference.fusion import fuse
 from seldflow.inference.thresholds import tune_thresholds
 from seldflow.inference.windows import predict_recording
 from seldflow.models.network import Output
-from seldflow.recordings.classes import STARSS_CLASSES
 
 
 def tracks(*lengths_and_azimuths):

@@ -6,7 +6,7 @@ import pandas
 import pytest
 from projects import TINY_MODEL, TINY_TRAINING, Project, seldflow
 
-from seldflow.recordings.classes import STARSS_CLASSES
+from seldflow.config.classes import STARSS_CLASSES
 
 pytestmark = pytest.mark.integration
 

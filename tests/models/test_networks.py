@@ -7,13 +7,13 @@ import torch
 from sklearn.preprocessing import StandardScaler
 
 from seldflow import SeldflowError
+from seldflow.config.classes import STARSS_CLASSES
 from seldflow.config.model import BUILT_IN, ModelSettings
 from seldflow.models.attention import RelativeAttention
 from seldflow.models.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from seldflow.models.network import SeldNetwork
 from seldflow.models.official import load_any_checkpoint
 from seldflow.models.transfer import inherit
-from seldflow.recordings.classes import STARSS_CLASSES
 
 SMALL = {"channels": 4, "width": 16, "layers": 1}
 FOA = "weights/3_1_dev_split0_multiaccdoa_foa_model.h5"
@@ -65,9 +65,10 @@ def test_any_backbone_takes_any_output_form_and_survives_saving(tmp_path, name, 
     )
 
 
+@pytest.mark.parametrize("steered", [False, True])
 @pytest.mark.parametrize("name", ["resnet-conformer", "wang-1"])
-def test_a_single_class_model_starts_as_its_class_of_the_generic_one(name):
-    settings = ModelSettings(name=name, distance=True, **SMALL)
+def test_a_single_class_model_starts_as_its_class_of_the_generic_one(name, steered):
+    settings = ModelSettings(name=name, distance=True, steered=steered, **SMALL)
     generic, single = SeldNetwork(settings, "foa-iv", 5).eval(), SeldNetwork(settings, "foa-iv", 1).eval()
     assert inherit(single, generic, only_class=3)
     features = torch.randn(1, 20, 7, 64)

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seldflow import SeldflowError
-from seldflow.recordings.classes import STARSS_CLASSES
+from seldflow.config.classes import STARSS_CLASSES
 from seldflow.recordings.dialects import COLUMNS
 from seldflow.recordings.label_files import read_label_files, read_labels, write_labels
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
 from seldflow import SeldflowError
-from seldflow.recordings.classes import STARSS_CLASSES
+from seldflow.config.classes import STARSS_CLASSES
 from seldflow.scoring.counts import count
 from seldflow.scoring.folders import score_folders
 from seldflow.scoring.matching import _assign

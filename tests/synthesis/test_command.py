@@ -50,6 +50,20 @@ def test_it_writes_the_starss_layout_and_reports_a_broken_file():
     assert Path("out/classes.txt").read_text("utf-8") == "a\nb ç\n"
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("rooms: [{count: 1}]\nrooms: [{count: 2}]", "line 2: `rooms` is set twice"),
+        ("scene: {polyfony: 3}", "scene.polyfony: unknown key. Did you mean `polyphony`"),
+        ("scenes: 3", "may hold only"),
+    ],
+)
+def test_a_mistake_in_the_settings_file_is_named(text, message):
+    Path("dry.yaml").write_text(text)
+    with pytest.raises(SeldflowError, match=f"dry.yaml.*{message}"):
+        run()
+
+
 def test_the_number_of_processes_changes_nothing():
     run(), run("--jobs", "2", out="other")
     files = sorted(path.relative_to("out") for path in Path("out").rglob("*mix*"))

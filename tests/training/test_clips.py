@@ -5,9 +5,9 @@ import pytest
 from factories import CAPSULE_ANGLES, RATE, cache_recordings, foa_wave, mic_wave, noise, save, unit
 
 from seldflow import extract_features
+from seldflow.config.classes import STARSS_CLASSES
 from seldflow.inference.decoding import decode
 from seldflow.recordings.audio_files import read_spatial
-from seldflow.recordings.classes import STARSS_CLASSES
 from seldflow.recordings.label_files import read_labels
 from seldflow.spatial.swaps import SWAPS
 from seldflow.training.dataset import Clips, feature_statistics

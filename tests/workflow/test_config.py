@@ -50,6 +50,12 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("experiments: {a: {extends: a}}", "circle: a -> a"),
         ("experiments: {../a: {}}", "names a folder"),
         ("experiments: {a: {}, b: {teacher: a, features: {kind: mic-gcc}}}", "must take the same features"),
+        ("experiments: {a: {}, b: {ensemble: [a], prediction: {overlap: 0}}}", "`prediction` would have no"),
+        (
+            "experiments: {a: {training: {start_from: a.pt}, model: {layers: 1}}}",
+            "model.layers would have no",
+        ),
+        ("model: {steered: true}\nfeatures: {kind: mic-gcc}", "mic-gcc has no intensity vectors"),
         ("training: {steps: 0}", "would be untrained"),
         ("classes: [Dog]\ndecoding: {fusion: true}", "no class has a keypoint"),
         ("metrics: 2024", "distance: true"),

@@ -140,7 +140,7 @@ def test_each_stages_code_is_recorded_with_its_revision():
 
 
 def test_planning_imports_nothing_heavy(built):
-    code = "import sys; from seldflow.planning.controller import Capacity, Controller; Controller([], {}).jobs('all', Capacity(1)); print(*sys.modules)"
+    code = "import sys; from seldflow.controller import Capacity, Controller; Controller([], {}).jobs('all', Capacity(1)); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=built.folder, text=True).split()
     assert not {"numpy", "torch", "h5py", "snakemake"} & set(loaded)
 

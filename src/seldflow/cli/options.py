@@ -30,7 +30,7 @@ Dialect = Annotated[
 
 def class_names(classes: str | None) -> Sequence[str]:
     if classes is None:
-        from seldflow.recordings.classes import STARSS_CLASSES
+        from seldflow.config.classes import STARSS_CLASSES
 
         return STARSS_CLASSES
     if classes.isdecimal():

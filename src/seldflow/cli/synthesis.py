@@ -1,23 +1,13 @@
-"""`seldflow synthesize`: the workflow's synthesis stages, run straight from a folder of sounds."""
+"""`seldflow synthesize`: scenes straight from a folder of sounds."""
 
-import json
-import os
 import re
-from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from seldflow.errors import SeldflowError
-from seldflow.recordings.layout import CLASS_LIST, listed_classes
 
-if TYPE_CHECKING:
-    from seldflow.config.events import EventSettings
-    from seldflow.config.synthesis import SynthesisSettings
-
-_Call = tuple[str, Path, dict[str, Any]]
 _SIMULATED_ROOMS = 20
 
 
@@ -61,10 +51,10 @@ def synthesize(
 
     Example: seldflow synthesize --events sounds --count 100 --seconds 60 --seed 1 --out synthetic
     """
-    from pydantic import ValidationError
-
     from seldflow.config.events import EventSettings, EventSource
+    from seldflow.config.loading import validate
     from seldflow.config.synthesis import SynthesisSettings
+    from seldflow.planning.scene_dataset import write_scenes
     from seldflow.synthesis.naming import SPLITS
 
     if split not in SPLITS:
@@ -83,11 +73,7 @@ def synthesize(
     values |= {"interference": list(folders)[1:], "formats": formats or ("foa", "mic")}
     if rooms:
         values["rooms"] = [_room_source(text, ambisonics) for text in rooms]
-    try:
-        synthesis = SynthesisSettings(**values)
-    except ValidationError as error:
-        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors())
-        raise SeldflowError(" ".join(faults)) from error
+    synthesis = validate(SynthesisSettings, values, f"{settings} or the options: " if settings else "")
     sources = {name: EventSource(path=folder) for name, folder in folders.items()}
     write_scenes(
         out, EventSettings(sources=sources), synthesis, _class_folders(events), split=split, jobs=jobs
@@ -113,19 +99,11 @@ def _class_folders(folder: Path) -> list[str]:
 
 
 def _read_settings(path: Path) -> dict[str, Any]:
-    import yaml
+    from seldflow.config.yaml_files import read_yaml
 
-    from seldflow.files.tables import read_text
-
-    try:
-        values = yaml.safe_load(read_text(path)) or {}
-    except yaml.YAMLError as error:
-        raise SeldflowError(f"{path}: is not YAML ({error}).") from error
-    if (
-        not isinstance(values, dict)
-        or set(values) - {"scene", "rooms"}
-        or not isinstance(values.get("scene", {}), dict)
-    ):
+    values = read_yaml(path)
+    values["scene"] = values.get("scene") or {}
+    if set(values) - {"scene", "rooms"} or not isinstance(values["scene"], dict):
         raise SeldflowError(f"{path}: may hold only the mapping `scene` and the list `rooms`.")
     return values
 
@@ -147,99 +125,3 @@ def _room_source(text: str, ambisonics: str) -> dict[str, Any]:
     raise SeldflowError(
         f"--rooms {text}: is no number, SOFA file, or folder with rirdata.mat or directions.csv."
     )
-
-
-def write_scenes(
-    out: Path,
-    events: "EventSettings",
-    synthesis: "SynthesisSettings",
-    classes: Sequence[str],
-    *,
-    split: str = "train",
-    jobs: int = 1,
-) -> None:
-    """Write the amount of scenes that `synthesis` asks for, in its `rooms`, as `split` of a dataset."""
-    import shutil
-    import tempfile
-    from concurrent.futures import ProcessPoolExecutor
-    from contextlib import ExitStack
-    from multiprocessing import get_context
-
-    from seldflow.files.atomic import atomic, write_text
-    from seldflow.planning.graph import Graph
-    from seldflow.planning.synthesis import plan_clips, plan_rooms, plan_scenes
-    from seldflow.runtime.progress import track
-    from seldflow.synthesis.naming import FORMATS, record_path, scene_files
-
-    count = synthesis.training_scenes
-    with ExitStack() as stack:
-        work = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="seldflow-")))
-        graph = Graph(work)
-        clips = plan_clips(graph, events, synthesis, classes, work)
-        rooms = plan_rooms(graph, synthesis.rooms, split, synthesis.seed, work)
-        plan_scenes(graph, synthesis, classes, clips, rooms, split, count, work)
-        unused = {room.task for room in rooms} - {room.task for room in rooms[:count]}
-        calls: dict[str, list[_Call]] = {
-            stage: [] for stage in ("weights", "rooms", "clips", "tags", "selection", "scenes")
-        }
-        for task in (task for task in graph.tasks if task not in unused):
-            stage = task.step.stage
-            output = record_path(out, task.name) if stage == "scenes" else task.output
-            calls[stage].append((stage, output, task.step.arguments.resolved | task.arguments.resolved))
-        records = [output for _, output, _ in calls["scenes"]]
-        _refuse_to_overwrite(out, records, split, synthesis.seed, classes, graph.inventory.protected)
-        workers = min(jobs or os.cpu_count() or 1, count)
-        pool = (
-            stack.enter_context(ProcessPoolExecutor(workers, get_context("spawn"))) if workers > 1 else None
-        )
-        for stage, pending in calls.items():
-            if stage == "scenes":
-                with atomic(out / "selection" / split) as report:
-                    shutil.copytree(clips.selection.output, report)
-                write_text(out / CLASS_LIST, "".join(f"{name}\n" for name in classes))
-                # A format that is not made this time must not outlive the labels that it belonged to.
-                for record in records:
-                    for path in scene_files(record, split, FORMATS).values():
-                        path.unlink(missing_ok=True)
-            for _ in track(pool.map(_run, pending) if pool else map(_run, pending), stage, len(pending)):
-                pass
-
-
-def _refuse_to_overwrite(
-    out: Path, records: Sequence[Path], split: str, seed: int, classes: Sequence[str], inputs: Sequence[Path]
-) -> None:
-    """Only scenes that this command made, and from the same seed, are replaced."""
-    from seldflow.synthesis.naming import FORMATS, scene_files
-
-    for raw in inputs:
-        if out.resolve().is_relative_to(raw.resolve()):
-            raise SeldflowError(f"{out}: lies within the input {raw}. Choose another --out.")
-    foreign = [
-        path
-        for record in records
-        if not record.exists()
-        for path in scene_files(record, split, FORMATS).values()
-    ]
-    if not (out / "selection" / split / "kept.json").exists():
-        foreign.append(out / "selection" / split)
-    if found := next((path for path in foreign if path.exists()), None):
-        raise SeldflowError(
-            f"{found}: exists, and is no finished scene of this command. Move it, or choose another --out."
-        )
-    if (listed := listed_classes(out)) and listed != list(classes):
-        raise SeldflowError(
-            f"{out / CLASS_LIST}: lists other classes than the subfolders of --events. Choose another --out."
-        )
-    if not listed and any(out.glob("*_dev")):
-        raise SeldflowError(f"{out}: holds a dataset that this command did not make. Choose another --out.")
-    for record in filter(Path.exists, records):
-        if (earlier := json.loads(record.read_bytes())["seed"]) != seed:
-            raise SeldflowError(
-                f"{out}: holds scenes of seed {earlier}, which would be lost. For more scenes, keep that "
-                "seed and raise --count, or choose another --out."
-            )
-
-
-def _run(call: _Call) -> None:
-    stage, output, arguments = call
-    import_module(f"seldflow.jobs.{stage}").run(output, **arguments)

@@ -7,68 +7,16 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
-import yaml
 from pydantic import BaseModel, ValidationError
 
 from seldflow.config.model import BUILT_IN
 from seldflow.config.project import Experiment, Project, Recipe
+from seldflow.config.yaml_files import read_yaml
 from seldflow.errors import SeldflowError
-from seldflow.files.tables import read_text
 
-MAX_CONFIG_BYTES = 1 << 20
-MAX_DEPTH = 20
-MAX_VALUES = 200_000
 _EXPERIMENT_NAME = re.compile(r"[^\W_][\w+. -]{0,79}")
-_Loader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_OF_MEMBERS = {"features", "events", "synthesis", "data", "model", "training", "prediction"}
 Model = TypeVar("Model", bound=BaseModel)
-
-
-def read_yaml(path: Path) -> dict[str, Any]:
-    text = read_text(path, MAX_CONFIG_BYTES)
-    try:
-        _check_size(text, path)
-        _check_keys(yaml.compose(text, _Loader), path)
-        value = yaml.load(text, _Loader)
-    except (yaml.YAMLError, ValueError) as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
-        odd_space = "\t" in text or "\N{NO-BREAK SPACE}" in text
-        hint = " Use plain spaces, not tabs or no-break spaces." if odd_space else ""
-        raise SeldflowError(f"{path}{f', line {mark.line + 1}' if mark else ''}: {problem}.{hint}") from error
-    if not isinstance(value, dict | None):
-        raise SeldflowError(f"{path}: must be settings of the form `name: value`.")
-    return value or {}
-
-
-def _check_size(text: str, path: Path) -> None:
-    """Works on parser events, so that neither deep nesting nor aliases of aliases are ever built."""
-    sizes: dict[str, int] = {}
-    open_nodes: list[tuple[str | None, int]] = []
-    count = 0
-    for event in yaml.parse(text, _Loader):
-        if isinstance(event, yaml.AliasEvent):
-            inside_itself = any(anchor == event.anchor for anchor, _ in open_nodes)
-            count += MAX_VALUES if inside_itself else sizes.get(event.anchor or "", 0)
-        elif isinstance(event, yaml.CollectionStartEvent):
-            open_nodes.append((event.anchor, count))
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, start = open_nodes.pop()
-            sizes[anchor or ""] = count - start
-        count += 1
-        if len(open_nodes) > MAX_DEPTH or count > MAX_VALUES:
-            raise SeldflowError(f"{path}: exceeds the limit of {MAX_DEPTH} levels or {MAX_VALUES:,} values.")
-
-
-def _check_keys(node: yaml.Node | None, path: Path) -> None:
-    if isinstance(node, yaml.MappingNode):
-        seen = set()
-        for key, value in node.value:
-            if str(key.value) in seen:
-                raise SeldflowError(f"{path}, line {key.start_mark.line + 1}: `{key.value}` is set twice.")
-            seen.add(str(key.value))
-            _check_keys(value, path)
-    elif isinstance(node, yaml.SequenceNode):
-        for item in node.value:
-            _check_keys(item, path)
 
 
 def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -80,7 +28,7 @@ def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, An
     return merged
 
 
-def _validate(model: type[Model], values: Mapping[str, Any], origin: str) -> Model:
+def validate(model: type[Model], values: Mapping[str, Any], origin: str) -> Model:
     try:
         return model.model_validate(values)
     except ValidationError as error:
@@ -116,7 +64,7 @@ class Config:
 
     def __init__(self, values: Mapping[str, Any], origin: str = "config") -> None:
         self._origin = origin
-        self.project = _validate(Project, values, f"{origin}: ")
+        self.project = validate(Project, values, f"{origin}: ")
         self._shared = {key: value for key, value in values.items() if key in Recipe.model_fields}
         self._overrides = {name: own or {} for name, own in self.project.experiments.items()} or {
             "default": {}
@@ -158,11 +106,11 @@ class Config:
         origin = f"{self._origin}: experiments.{name}"
         if not _EXPERIMENT_NAME.fullmatch(name):
             raise SeldflowError(f"{origin}: names a folder, so use letters, digits, spaces and _ + . - only.")
-        experiment = _validate(Experiment, self._values(name), f"{origin}.")
+        experiment = validate(Experiment, self._values(name), f"{origin}.")
         for parent in experiment.parents:
             self._require(parent, f"experiments.{name}", (*chain, name))
             self._resolve(parent, (*chain, name))
-        if fault := self._conflict(experiment):
+        if fault := _without_effect(self._overrides[name], experiment) or self._conflict(experiment):
             raise SeldflowError(f"{origin}: {fault}.")
         self.experiments[name] = experiment
 
@@ -190,6 +138,8 @@ class Config:
             return f"needs the model settings of {experiment.adapt!r}. Add `extends: {experiment.adapt}`"
         if model.video and experiment.features.kind == "salsa-lite":
             return "video has 64 bins and cannot be stacked on salsa-lite. Use decoding.fusion"
+        if model.steered and experiment.features.kind != "foa-iv" and not experiment.ensemble:
+            return f"{experiment.features.kind} has no intensity vectors. Set `model: {{steered: false}}`"
         if experiment.metrics == 2024 and not self._gives_distance(experiment):
             lacking = [
                 name for name in experiment.ensemble if not self._gives_distance(self.experiments[name])
@@ -210,6 +160,17 @@ class Config:
     def _gives_distance(self, experiment: Experiment) -> bool:
         members = [self.experiments[name] for name in experiment.ensemble]
         return all(map(self._gives_distance, members)) if members else experiment.model.distance
+
+
+def _without_effect(own: Mapping[str, Any], experiment: Experiment) -> str | None:
+    """Of an experiment's own lines. What it inherits may be meant for the others."""
+    if experiment.ensemble and (idle := sorted(_OF_MEMBERS & set(own))):
+        return f"an ensemble runs no network, so `{idle[0]}` would have no effect. Set it in the members"
+    if experiment.training.start_from and (
+        idle := sorted(set(own.get("model") or ()) - {"video", "distance"})
+    ):
+        return f"training.start_from decides the architecture, so model.{idle[0]} would have no effect"
+    return None
 
 
 def read_config(*paths: Path, overrides: Mapping[str, Any] | None = None) -> Config:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from seldflow.config.base import Location, Settings
+from seldflow.config.classes import STARSS_CLASSES
 from seldflow.config.datasets import DatasetSettings, DownloadSettings
 from seldflow.config.events import EventSettings
 from seldflow.config.features import FeatureSettings
@@ -14,7 +15,6 @@ from seldflow.config.model import ModelSettings
 from seldflow.config.synthesis import SynthesisSettings
 from seldflow.config.training import DataSettings, TrainingSettings
 from seldflow.config.video import VideoSettings
-from seldflow.recordings.classes import STARSS_CLASSES
 
 
 class Recipe(Settings):

@@ -44,7 +44,7 @@ class Cnn14:
         self.ids = read_tag_ids(labels)
         self._device = pick_device()
         self._dtype = pick_dtype(precision, self._device)
-        self.made_with = describe(self._device, self._dtype)
+        self.runs_on = describe(self._device, self._dtype)
         network = build_network(len(self.ids))
         try:
             network.load_state_dict(torch.load(weights, map_location="cpu", weights_only=True)["model"])

@@ -1,9 +1,8 @@
 """Which files hold sound events, and how downloaders name AudioSet's clips."""
 
 import re
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
-from seldflow.files.hashing import Source
 from seldflow.files.listing import AUDIO_SUFFIXES
 
 CONTAINER_SUFFIXES = frozenset({".m4a", ".aac", ".webm", ".mp4"})
@@ -20,8 +19,3 @@ def parse_clip_name(relative: str) -> tuple[str, float | None]:
     if found := _CLIP_NAME.fullmatch(stem):
         return found[1], float(found[2]) if found[2] else None
     return stem, None
-
-
-def path_of(file: Source | Path) -> Path:
-    """A job gets the user's file as a Source, and the downloaded default as a path."""
-    return file.file if isinstance(file, Source) else file

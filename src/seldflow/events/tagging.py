@@ -18,7 +18,7 @@ _SAMPLES_PER_CALL = 1200 * CLIP_RATE
 class Tagger(Protocol):
     """Built as `Class(weights=..., labels=..., precision=...)`; the two paths are None unless set.
 
-    An optional attribute `made_with`, from `runtime.devices.describe`, is recorded with the scores.
+    An optional attribute `runs_on`, from `runtime.devices.describe`, is recorded with the scores.
     """
 
     sample_rate: int

@@ -20,6 +20,15 @@ class Source(NamedTuple):
         return self.path
 
 
+def path_of(file: Source | Path) -> Path:
+    """A job gets a raw input as a Source, and a file that another job made as a path."""
+    return file.file if isinstance(file, Source) else file
+
+
+def hash_of(file: Source | Path) -> str:
+    return file.hash if isinstance(file, Source) else hash_file(file)
+
+
 def signature(path: Path) -> list[int]:
     """Changes with the content. Unlike mtime, ctime cannot be set back."""
     stat = path.stat()

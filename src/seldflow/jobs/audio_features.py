@@ -7,7 +7,7 @@ from seldflow.audio.features import read_features
 from seldflow.audio.moments import swapped_sums
 from seldflow.cache import store
 from seldflow.config.features import FeatureSettings
-from seldflow.files.hashing import Source, hash_file
+from seldflow.files.hashing import Source, hash_of, path_of
 from seldflow.spatial.timing import FEATURE_HOP, FEATURE_RATE, SAMPLE_RATE
 
 _GCC = [f"gcc {pair}" for pair in ("1-2", "1-3", "1-4", "2-3", "2-4", "3-4")]
@@ -19,8 +19,7 @@ _CHANNELS = {
 
 
 def run(output: Path, *, features: FeatureSettings, audio: Source | Path, ambisonics: str) -> None:
-    path = audio.file if isinstance(audio, Source) else audio
-    values, last_lag = read_features(path, features.kind, ambisonics)
+    values, last_lag = read_features(path_of(audio), features.kind, ambisonics)
     stft = {"n_fft": filters.N_FFT, "window": filters.WINDOW_LENGTH, "hop": FEATURE_HOP}
     with store.create(
         output,
@@ -30,7 +29,7 @@ def run(output: Path, *, features: FeatureSettings, audio: Source | Path, ambiso
         channels=_CHANNELS[features.kind],
         sample_rate_hz=SAMPLE_RATE,
         frame_rate_hz=FEATURE_RATE,
-        source_hash=audio.hash if isinstance(audio, Source) else hash_file(path),
+        source_hash=hash_of(audio),
     ) as file:
         store.add(file, "features", values, "time,channel,bin")
         store.add(file, "sums", swapped_sums(values, features.kind, last_lag), "swap,power,channel,bin")

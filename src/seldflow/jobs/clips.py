@@ -9,11 +9,10 @@ from typing import Any
 from seldflow.config.events import CutSettings
 from seldflow.events.audioset import Catalogue
 from seldflow.events.clips import Clip, LeftOut, read_event_file
-from seldflow.events.file_names import path_of
 from seldflow.events.fsd50k import read_ground_truth
 from seldflow.events.ontology import Ontology
 from seldflow.events.shards import write_shard
-from seldflow.files.hashing import Source
+from seldflow.files.hashing import Source, path_of
 
 _Ids = tuple[tuple[str, tuple[str, ...]], ...]
 

@@ -3,11 +3,10 @@
 from pathlib import Path
 
 from seldflow.cache.labels import save_labels
-from seldflow.files.hashing import Source, hash_file
+from seldflow.files.hashing import Source, hash_of, path_of
 from seldflow.recordings.label_files import read_labels
 
 
 def run(output: Path, *, classes: list[str], labels: Source | Path, dialect: str | None) -> None:
-    source = labels if isinstance(labels, Source) else Source(hash_file(labels), labels)
-    rows = read_labels(source.file, classes, dialect=dialect)
-    save_labels(output, rows, classes=classes, settings={"dialect": dialect}, source_hash=source.hash)
+    rows = read_labels(path_of(labels), classes, dialect=dialect)
+    save_labels(output, rows, classes=classes, settings={"dialect": dialect}, source_hash=hash_of(labels))

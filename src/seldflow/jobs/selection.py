@@ -8,13 +8,12 @@ from typing import Any
 from seldflow.cache import store
 from seldflow.config.events import FilterSettings
 from seldflow.events.clips import CLIP_RATE
-from seldflow.events.file_names import path_of
 from seldflow.events.filtering import ClassRule, class_rules
 from seldflow.events.ontology import Ontology
 from seldflow.events.selection import Verdict, write_report
 from seldflow.events.shards import read_index
 from seldflow.files.atomic import atomic, write_text
-from seldflow.files.hashing import Source
+from seldflow.files.hashing import Source, path_of
 
 
 def run(

@@ -7,10 +7,9 @@ import numpy as np
 
 from seldflow.cache import store
 from seldflow.config.events import TaggerSettings
-from seldflow.events.file_names import path_of
 from seldflow.events.shards import read_clips
 from seldflow.events.tagging import Tagger, load_tagger, tag_clips
-from seldflow.files.hashing import Source
+from seldflow.files.hashing import Source, path_of
 
 _File = Source | Path | None
 
@@ -18,7 +17,7 @@ _File = Source | Path | None
 def run(output: Path, *, tagger: TaggerSettings, weights: _File, labels: _File, clips: Path) -> None:
     network = _load(tagger, weights, labels)
     scores = tag_clips(network, read_clips(clips))
-    with store.create(output, "tags", tagger=tagger.name, **getattr(network, "made_with", {})) as file:
+    with store.create(output, "tags", tagger=tagger.name, **getattr(network, "runs_on", {})) as file:
         store.add(file, "scores", scores, "clip,tag")
         store.add(file, "ids", np.array(network.ids, dtype="S"), "tag")
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from seldflow.config.classes import STARSS_CLASSES
 from seldflow.config.features import FEATURE_SHAPE
 from seldflow.config.model import ModelSettings
 from seldflow.errors import SeldflowError
 from seldflow.models.checkpoint import Checkpoint, load_checkpoint, load_tensors, load_weights
 from seldflow.models.network import SeldNetwork
-from seldflow.recordings.classes import STARSS_CLASSES
 
 _RENAMES = (
     (r"conv_block_list\.(\d+)\.conv", lambda found: f"backbone.blocks.{int(found[1]) // 3}.0"),

@@ -1,7 +1,9 @@
 """The STARSS folder layout."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from seldflow.files.atomic import write_text
 from seldflow.files.tables import read_text
 
 CLASS_LIST = "classes.txt"
@@ -22,3 +24,7 @@ def layout_path(root: Path, medium: str, split: str, stem: str, *, site: str = "
 def listed_classes(root: Path) -> list[str]:
     """The class names that a synthesised dataset carries, in the order of their numbers. Others have none."""
     return read_text(root / CLASS_LIST).splitlines() if (root / CLASS_LIST).is_file() else []
+
+
+def write_class_list(root: Path, classes: Sequence[str]) -> None:
+    write_text(root / CLASS_LIST, "".join(f"{name}\n" for name in classes))

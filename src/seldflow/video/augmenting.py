@@ -12,7 +12,7 @@ from seldflow.files.atomic import write_text
 from seldflow.recordings.audio_files import read_spatial, write_audio
 from seldflow.recordings.discovery import find_recordings
 from seldflow.recordings.label_files import read_label_files, write_labels
-from seldflow.recordings.layout import CLASS_LIST, listed_classes
+from seldflow.recordings.layout import listed_classes, write_class_list
 from seldflow.recordings.manifest import MEDIA
 from seldflow.runtime.progress import track
 from seldflow.spatial.swaps import SWAPS, Swap
@@ -34,7 +34,7 @@ def augment_dataset(root: Path, out: Path, classes: Sequence[str], *, dialect: s
     with_distance = any(np.isfinite(each.distance_m).any() for each in labels.values())
     write_text(out / _MARKER, "`seldflow augment` wrote this folder, and may write over it.\n")
     if listed := listed_classes(root):
-        write_text(out / CLASS_LIST, "".join(f"{name}\n" for name in listed))
+        write_class_list(out, listed)
     for recording in track(recordings, "Swapping"):
         for medium in MEDIA:
             if (path := getattr(recording, medium)) is None:
