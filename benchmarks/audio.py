@@ -27,5 +27,5 @@ def measure():
                 theirs = call(baseline.features, path, kind, repeats) if compared else None
                 ours = call(features, path, kind, repeats + 1)
                 yield row(f"Features, {kind}", "Python", size, ours, baseline.NAME, theirs, target)
-            ours = command(*SELDFLOW, "features", path, "--out", folder, repeats=2)
-            yield row("Features, foa-iv", "command", size, ours)
+                ours = command(*SELDFLOW, "features", path, "--kind", kind, "--out", folder, repeats=2)
+                yield row(f"Features, {kind}", "command", size, ours)

@@ -1,4 +1,7 @@
-"""Measuring in processes of their own, so that each has its own threads and its own peak memory."""
+"""Measuring in processes of their own, so that each has its own threads and its own peak memory.
+
+A process inherits its parent's peak, so the benchmarks import large libraries inside their functions only.
+"""
 
 import json
 import os
@@ -12,14 +15,14 @@ from typing import NamedTuple
 ROOT = Path(__file__).parents[1]
 REFERENCE_DATA = Path(os.environ.get("SELDFLOW_REFERENCE_DATA", ROOT.parent / "shared/data")).absolute()
 SELDFLOW = (sys.executable, "-m", "seldflow")
-ONE_CORE = dict.fromkeys(
+_ONE_CORE = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 )
 
 
 class Usage(NamedTuple):
     seconds: float
-    peak_mb: float
+    peak_mb: float | None = None
 
 
 def row(work, interface, size, ours, peer=None, theirs=None, target=None):
@@ -40,7 +43,7 @@ def _execute(arguments, cwd, one_core):
     environment = os.environ | {
         "PYTHONPATH": os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
     }
-    environment |= ONE_CORE if one_core else {}
+    environment |= _ONE_CORE | {"SELDFLOW_DEVICE": "cpu"} if one_core else {}
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         started = time.perf_counter()
         process = subprocess.Popen(
@@ -59,14 +62,18 @@ def command(*arguments, cwd=None, repeats=1):
     return min(_execute(arguments, cwd, False)[0] for _ in range(repeats))
 
 
-def call(function, *arguments, cwd=None, one_core=True):
-    """Run a module-level function in a new process. It returns the seconds that it measured."""
+def ask(function, *arguments, cwd=None, python=sys.executable):
+    """What a module-level function returns on one core of a new process, and that process's peak in MB."""
     module = sys.modules[function.__module__].__spec__.name
-    program = f"import json, sys, {module} as m; print(m.{function.__name__}(*json.loads(sys.argv[1])))"
-    usage, output = _execute(
-        [sys.executable, "-c", program, json.dumps(arguments, default=str)], cwd, one_core
-    )
-    return Usage(float(output.split()[-1]), usage.peak_mb)
+    result = f"m.{function.__name__}(*json.loads(sys.argv[1]))"
+    program = f"import json, sys, {module} as m; print('\\n' + json.dumps({result}))"
+    usage, output = _execute([python, "-c", program, json.dumps(arguments, default=str)], cwd, True)
+    return json.loads(output.splitlines()[-1]), usage.peak_mb
+
+
+def call(function, *arguments, **options):
+    """As `ask`, for a function that returns the seconds that it measured."""
+    return Usage(*ask(function, *arguments, **options))
 
 
 def best(work, repeats=1, clock=time.process_time):

@@ -27,7 +27,6 @@ def write_recording(root, subset, stem, seconds, seed):
         for k in range(1 + n // 30 % 3 // 2)
     )
     labels.write_text("".join(rows))
-    return 0
 
 
 def write_dataset(root, count, seconds):
@@ -36,4 +35,3 @@ def write_dataset(root, count, seconds):
         subset, fold = ("dev-test-a", 4) if n % 16 >= 9 else ("dev-train-a", 3)
         length_s = max(0.1, round(seconds * (0.2 + 1.6 * (n * 5 % 8) / 7), 1))
         write_recording(root, subset, f"fold{fold}_room{n % 16}_mix{n:05}", length_s, n)
-    return 0

@@ -9,7 +9,7 @@ from benchmarks.harness import REFERENCE_DATA, SELDFLOW, best, call, command, ro
 
 
 def score(predictions, references, jackknife):
-    from seldflow.recordings.classes import STARSS_CLASSES
+    from seldflow.config.classes import STARSS_CLASSES
     from seldflow.scoring.folders import score_folders
 
     return best(

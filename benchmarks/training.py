@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmarks.harness import SELDFLOW, best, call, command, print_table, row
 from benchmarks.recordings import write_dataset
+from seldflow.runtime.tuning import tune_pytorch
 
 _AUTHORS = os.environ.get("SELDFLOW_AUTHORS_MODEL")
 
@@ -29,7 +30,8 @@ def _time_steps(step, device):
     return best(ten_steps, 5, time.perf_counter) / 10
 
 
-def our_step(device, precision, batch):
+def our_step(device, precision, batch, model=None, clip_s=10):
+    tune_pytorch()
     import torch
 
     from seldflow.config.model import ModelSettings
@@ -37,11 +39,11 @@ def our_step(device, precision, batch):
     from seldflow.models.network import SeldNetwork
     from seldflow.training.stepper import Stepper
 
-    network = SeldNetwork(ModelSettings(), "foa-iv", 13)
+    network = SeldNetwork(ModelSettings(**model or {}), "foa-iv", 13)
     stepper = Stepper(network, TrainingSettings(precision=precision), torch.device(device))
     features, targets = (
-        torch.randn(batch, 500, 7, 64, device=device),
-        torch.rand(batch, 100, 1, 13, 5, device=device),
+        torch.randn(batch, 50 * clip_s, 7, 64, device=device),
+        torch.rand(batch, 10 * clip_s, network.n_tracks, 13, 5, device=device).round(),
     )
     return _time_steps(lambda: stepper.step(1, 0.5, features, targets, 0), device)
 
@@ -103,7 +105,28 @@ def save_model(path):
 
     network = SeldNetwork(ModelSettings(), "foa-iv", 13)
     save_checkpoint(Path(path), Checkpoint(network, "foa-iv", list(map(str, range(13))), 10.0))
-    return 0
+
+
+def predict(path, audio):
+    tune_pytorch()
+    from seldflow import extract_features
+    from seldflow.config.inference import PredictionSettings
+    from seldflow.inference.clips import ClipSource
+    from seldflow.inference.windows import predict_recording
+    from seldflow.models.checkpoint import load_checkpoint
+
+    network, source = load_checkpoint(Path(path)).network, ClipSource("foa-iv", extract_features(audio))
+    return best(lambda: predict_recording(network, source, 10, PredictionSettings()), 2)
+
+
+def ensemble(frames):
+    import numpy as np
+
+    from seldflow.inference.decoding import decode
+    from seldflow.inference.ensembles import average
+
+    members = np.random.default_rng(0).random((8, frames, 3, 13, 5), np.float32) * 0.5
+    return best(lambda: decode(average(list(members)), 0.4), 2)
 
 
 def _steps(device, batch, pairs):
@@ -124,6 +147,8 @@ def _steps(device, batch, pairs):
 def measure():
     yield from _steps("cpu", 4, [("auto", "float32", "4x"), ("auto", "bfloat16", "1.5x")])
     yield row("ResNet-Conformer step, cpu, auto", "Python", "32 clips", call(our_step, "cpu", "auto", 32))
+    crnn = call(our_step, "cpu", "auto", 128, {"name": "crnn-2023"}, 5)
+    yield row("Official CRNN step, cpu, auto", "Python", "128 clips of 5 s", crnn)
     with tempfile.TemporaryDirectory() as folder:
         call(write_dataset, f"{folder}/data", 16, 120)
         Path(folder, "config.yaml").write_text("datasets: [{path: data}]")
@@ -140,8 +165,12 @@ def measure():
         )
         call(save_model, f"{folder}/model.pt")
         for size, pattern in (("24 s", "*/*/*mix00000.wav"), ("216 s", "*/*/*mix00003.wav")):
-            ours = command(*SELDFLOW, "predict", "model.pt", *Path(folder, "data").glob(pattern), cwd=folder)
-            yield row("Prediction, ResNet-Conformer", "command", size, ours)
+            [audio] = Path(folder, "data").glob(pattern)
+            work = "Prediction, ResNet-Conformer"
+            yield row(work, "Python", size, call(predict, "model.pt", audio, cwd=folder))
+            yield row(work, "command", size, command(*SELDFLOW, "predict", "model.pt", audio, cwd=folder))
+    for size, frames in (("1 min", 600), ("1 h", 36_000)):
+        yield row("An ensemble of eight, decoded", "Python", size, call(ensemble, frames))
 
 
 if __name__ == "__main__":

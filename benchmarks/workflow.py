@@ -13,7 +13,7 @@ from benchmarks import baseline
 from benchmarks.harness import SELDFLOW, Usage, call, command, row
 from benchmarks.recordings import write_dataset
 
-_RUN = (*SELDFLOW, "run", "--cores", 2)
+RUN = (*SELDFLOW, "run", "--cores", 2)
 _TINY = """datasets: [{path: data}]
 model: {channels: 4, width: 16, layers: 1, blocks_per_stage: 1, pool_early: true}
 training: {steps: 2, batch_size: 2, clip_s: 5, validation: none}
@@ -27,7 +27,7 @@ def _project(folder, count, seconds, config=_TINY):
     time.sleep(2)  # hashes of files younger than this are not remembered
 
 
-def _stages(folder, size, names):
+def stage_rows(folder, size, names):
     jobs = defaultdict(list)
     for path in (folder / "logs/times").iterdir():
         jobs[(job := json.loads(path.read_text()))["stage"]].append(job)
@@ -50,7 +50,7 @@ def _starss23_shaped(folder):
         theirs = command(sys.executable, "-c", program, cwd=folder)
         shutil.rmtree(folder / "theirs")
         os.sync()
-    ours = command(*_RUN, "features", cwd=folder)
+    ours = command(*RUN, "features", cwd=folder)
     gb_per_hour = sum(path.stat().st_size for path in (folder / "cache").rglob("*.*")) / 7.5e9
     yield row(
         f"Features, statistics and labels; {gb_per_hour:.3f} GB/h",
@@ -63,8 +63,18 @@ def _starss23_shaped(folder):
     )
     yield row("`check`", "command", size, command(*SELDFLOW, "check", cwd=folder))
     yield row("`cache verify`", "command", size, command(*SELDFLOW, "cache", "verify", cwd=folder))
-    command(*_RUN, "all", cwd=folder)
-    yield from _stages(folder, f"{size}, 2 tiny models", ("predict", "merge", "decode", "score", "report"))
+    command(*RUN, "all", cwd=folder)
+    yield from stage_rows(folder, f"{size}, 2 tiny models", ("predict", "merge", "decode", "score", "report"))
+
+
+def _feature_kinds(folder):
+    """Any four channels take the same time, so the FOA files stand in for MIC's."""
+    for size, count, seconds in (("8 recordings, 4 min", 8, 30), ("32 recordings, 80 min", 32, 150)):
+        _project(project := folder / size, count, seconds)
+        (project / "data/mic_dev").symlink_to("foa_dev")
+        for kind in ("foa-iv", "mic-gcc", "salsa-lite"):
+            (project / "config.yaml").write_text(f"{_TINY}features: {{kind: {kind}}}")
+            yield row(f"Features, {kind}", "workflow", size, command(*RUN, "features", cwd=project))
 
 
 def _planning(folder):
@@ -72,9 +82,9 @@ def _planning(folder):
     (folder / "empty/Snakefile").write_text("rule all:\n    input: 'Snakefile'\n")
     for count in (1400, 14_000):
         _project(project := folder / str(count), count, 0.1)
-        command(*_RUN, "all", cwd=project)
+        command(*RUN, "all", cwd=project)
         empty = command(sys.executable, "-m", "snakemake", "--cores", 2, cwd=folder / "empty", repeats=5)
-        ours = command(*_RUN, "all", cwd=project, repeats=5)
+        ours = command(*RUN, "all", cwd=project, repeats=5)
         yield row(
             "A run with nothing to do",
             "workflow",
@@ -94,8 +104,12 @@ def _planning(folder):
 
 def _demo(folder):
     command(*SELDFLOW, "init", folder)
-    yield row("The demo", "workflow", "demo", command(*_RUN, "all", cwd=folder), target="300 s")
-    yield from _stages(folder, "demo", ("keypoints", "tags", "scenes", "train", "predict", "merge", "report"))
+    yield row("The demo", "workflow", "demo", command(*RUN, "all", cwd=folder), target="300 s")
+    yield from stage_rows(
+        folder,
+        "demo",
+        ("keypoints", "tags", "scenes", "train", "predict", "merge", "decode", "score", "report"),
+    )
     yield row("`check`", "command", "demo", command(*SELDFLOW, "check", cwd=folder))
     for size, subset in (("4 x 20 s with video", "*_eval"), ("28 x 20 s with video", "*_dev/dev-train-demo")):
         for part in (folder / "data/demo").glob(subset):
@@ -132,6 +146,6 @@ def _demo(folder):
 
 
 def measure():
-    for part in (_starss23_shaped, _planning, _demo):
+    for part in (_feature_kinds, _starss23_shaped, _planning, _demo):
         with tempfile.TemporaryDirectory() as folder:
             yield from part(Path(folder))
