@@ -24,17 +24,30 @@ FEWEST_CLIPS = 10
 SPLITS = {"train": ("MainChurch", 29, 480), "validation": ("OldChurch", 1, 40), "test": ("Vislab", 1, 80)}
 _ORDER = ("train", "test", "train", "validation", "train")
 
-_OFFICIAL = {
-    "model": {"name": "crnn-2023"},
-    "training": {"batch_size": 128, "clip_s": 5, "schedule": "constant", "random_crops": False, "acs": False},
-}
 RECIPES = {
-    "a-crnn": _OFFICIAL,
+    # The official batch is 128. With 32, the validation score levels off at the same value in half the time.
+    "a-crnn": {
+        "model": {"name": "crnn-2023"},
+        "training": {
+            "batch_size": 32,
+            "clip_s": 5,
+            "schedule": "constant",
+            "random_crops": False,
+            "acs": False,
+        },
+    },
     "b-crnn-acs": {"extends": "a-crnn", "training": {"acs": True}},
-    # The paper's teacher (DA4), with fewer and narrower blocks.
+    # The paper's teacher (DA4), with the network size and clip length of the preset `small`.
     "c-teacher": {
-        "model": {"channels": 16, "width": 128, "layers": 4, "blocks_per_stage": 1},
-        "training": {"random_crops": False, "mixup_alpha": 0.2},
+        "model": {
+            "channels": 16,
+            "width": 128,
+            "layers": 2,
+            "heads": 4,
+            "blocks_per_stage": 1,
+            "pool_early": True,
+        },
+        "training": {"clip_s": 4, "random_crops": False, "mixup_alpha": 0.2},
     },
 }
 
@@ -48,11 +61,9 @@ def arrange_sounds(folder):
         classes.append(source.name)
         groups = defaultdict(list)
         for clip in clips:
-            is_speech = "speech" in source.name
             # Speech clips that do not name their speaker all train, so that none can leak.
-            groups[
-                clip.name.split("-")[0] if is_speech and "-" in clip.name else "" if is_speech else clip.name
-            ].append(clip)
+            speaker = clip.name.partition("-")[0] if "-" in clip.name else ""
+            groups[speaker if "speech" in source.name else clip.name].append(clip)
         unnamed = groups.pop("", [])
         for split, members in [
             ("train", unnamed),
@@ -82,28 +93,11 @@ def build(folder):
         arrange_room(room, folder / "rooms" / room)
         if split != "train" and not (folder / "data" / split).exists():
             # Every other scene is in the measured room.
-            command = [
-                *SELDFLOW,
-                "synthesize",
-                "--events",
-                f"sounds/{split}",
-                "--split",
-                split,
-                "--format",
-                "foa",
-            ]
-            command += [
-                "--rooms",
-                f"rooms/{room}",
-                "--ambisonics",
-                "fuma",
-                "--rooms",
-                simulated,
-                "--seed",
-                seed,
-            ]
-            command += ["--count", scenes, "--seconds", 30, "--out", f"data/{split}"]
-            subprocess.run(list(map(str, command)), cwd=folder, check=True)
+            options = (
+                f"--events sounds/{split} --split {split} --format foa --seed {seed} --count {scenes} "
+                f"--rooms rooms/{room} --ambisonics fuma --rooms {simulated} --seconds 30 --out data/{split}"
+            )
+            subprocess.run([*SELDFLOW, "synthesize", *options.split()], cwd=folder, check=True)
     room, simulated, scenes = SPLITS["train"]
     measured = {"kind": "folder", "foa": f"rooms/{room}", "ambisonics": "fuma"}
     return {
@@ -156,10 +150,10 @@ def print_results(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--minutes", type=float, default=1.5, help="Of training, for each recipe and seed.")
+    parser.add_argument("--minutes", type=float, default=11, help="Of training, for each recipe and seed.")
     options, for_snakemake = parser.parse_known_args()
     config = build(options.folder)
-    config["training"] = {"steps": 10**7, "minutes": options.minutes, "validations": 10}
+    config["training"] = {"steps": 10**7, "minutes": options.minutes, "validations": 11}
     config |= {"seeds": [0, 1, 2], "experiments": RECIPES | {"d-small": best_recipe(options.folder)}}
     (options.folder / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
     subprocess.run([*SELDFLOW, "run", *for_snakemake, "all"], cwd=options.folder, check=True)

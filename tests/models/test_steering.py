@@ -42,7 +42,7 @@ def test_an_accdoa_vector_turns_but_keeps_its_length(tmp_path):
     features = heard(tmp_path, foa_wave(noise(1), 70, -10))
     steered, network.steering = network(features), None
     assert torch.allclose(steered.activity(), network(features).activity(), atol=1e-6)
-    assert error_deg(steered.vectors / steered.activity()[..., None], (70, -10)) < 60
+    assert error_deg(steered.vectors / steered.activity()[..., None], (70, -10)) < 0.5
 
 
 @pytest.mark.parametrize("output", ["sed-doa", "accdoa"])

@@ -21,6 +21,7 @@ training:
   learning_rate: 0.002
   weight_average: 0.995
   loss: {sed_weight: 0.5}
+  mixup_alpha: 0.2
   frequency_shift: 8
   equalizer_db: 15
   frequency_masks: 2

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from seldflow.config.features import FEATURE_SHAPE
-from seldflow.config.model import ModelSettings
+from seldflow.config.model import SIZES, ModelSettings
 from seldflow.errors import SeldflowError
 from seldflow.models.crnn import VARIANTS, Crnn
 from seldflow.models.resnet_conformer import ResNetConformer
@@ -37,9 +37,7 @@ class Output(NamedTuple):
 
 
 def _backbone(settings: ModelSettings, in_channels: int, n_bins: int) -> Any:
-    sizes = settings.model_dump(
-        include={"channels", "width", "layers", "heads", "dropout"}, exclude_none=True
-    )
+    sizes = settings.model_dump(include=SIZES, exclude_none=True)
     if settings.name in VARIANTS or settings.name == "resnet-conformer":
         heads = settings.heads or (VARIANTS[settings.name].heads if settings.name in VARIANTS else 8)
         if sizes.get("width", 128 if settings.name in VARIANTS else 256) % heads:
@@ -99,8 +97,9 @@ class SeldNetwork(nn.Module):
             values = self.location(hidden).unflatten(-1, (self.n_tracks, -1, self.n_classes)).mT
             logits = None if self.detection is None else self.detection(hidden).unsqueeze(2)
             vectors = values[..., :3].tanh() if self.settings.bounded else values[..., :3]
-            if self.steering:
-                # The free vector corrects for reflections, and for ACCDOA its length stays the activity.
-                length = vectors.norm(dim=-1, keepdim=True) if logits is None else 1
-                vectors = length * functional.normalize(self.steering(hidden, features) + vectors / 2, dim=-1)
+            if self.steering and logits is None:
+                # Only the length counts. A correction as long as the activity would drive tracks apart.
+                vectors = vectors.norm(dim=-1, keepdim=True) * self.steering(hidden, features)
+            elif self.steering:
+                vectors = functional.normalize(self.steering(hidden, features) + vectors / 2, dim=-1)
         return Output(vectors, logits, values[..., 3] if self.settings.distance else None)
