@@ -90,18 +90,23 @@ def test_score_prints_the_official_figures(reference_data):
 def test_a_checkpoint_and_raw_files_give_the_workflows_predictions(built, tmp_path):
     raw, stem = built / "data/demo", "dev-test-demo/fold4_room8_mix001"
     project = built.copy(tmp_path / "project")
-    project.change(decoding={"threshold": 0.3})
+    project.change(decoding={"threshold": 0.3}, prediction={"average_swaps": True})
     project.run()
     model = shutil.copy(project / "results/experiments/student/seed0/model.pt", tmp_path)
+    shutil.copy(project / "results/experiments/student/seed0/usage.json", tmp_path)
     audio, video = raw / f"foa_dev/{stem}.wav", raw / f"video_dev/{stem}.mp4"
     assert "needs one --video" in seldflow("predict", model, audio, cwd=tmp_path, fails=True)
-    seldflow("predict", model, audio, "--video", video, "--fusion", "--threshold", 0.3, cwd=tmp_path)
+    seldflow("predict", model, audio, "--video", video, "--fusion", cwd=tmp_path)
     ours, theirs = (
         np.loadtxt(folder / f"{audio.stem}.csv", delimiter=",")
         for folder in (tmp_path / "predictions", project / "results/experiments/student-fusion/seed0/test")
     )
     assert ours[:, 0].max() == 59
     assert ours == pytest.approx(theirs, abs=1e-4)
+    (tmp_path / "usage.json").unlink()
+    options = ("--fusion", "--threshold", 0.3, "--average-swaps", "--out", "again")
+    seldflow("predict", model, audio, "--video", video, *options, cwd=tmp_path)
+    assert np.array_equal(np.loadtxt(tmp_path / f"again/{audio.stem}.csv", delimiter=","), ours)
     labels = shutil.copytree(raw / "metadata_dev/dev-test-demo", tmp_path / "labels")
     assert "not an earlier prediction" in seldflow("predict", model, audio, "--out", labels, fails=True)
 

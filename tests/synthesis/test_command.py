@@ -55,13 +55,21 @@ def test_it_writes_the_starss_layout_and_reports_a_broken_file():
     [
         ("rooms: [{count: 1}]\nrooms: [{count: 2}]", "line 2: `rooms` is set twice"),
         ("scene: {polyfony: 3}", "scene.polyfony: unknown key. Did you mean `polyphony`"),
-        ("scenes: 3", "may hold only"),
+        ("scenes: 3", "`scenes`.*may hold only"),
     ],
 )
 def test_a_mistake_in_the_settings_file_is_named(text, message):
     Path("dry.yaml").write_text(text)
     with pytest.raises(SeldflowError, match=f"dry.yaml.*{message}"):
         run()
+
+
+def test_the_settings_file_counts_where_no_option_is_given():
+    Path("dry.yaml").write_text("scene: {duration_s: 3}\nrooms: [{count: 1, rt60_s: [0, 0]}]")
+    synthesize(Path("my sounds"), Path("out"), count=1, settings=Path("dry.yaml"), jobs=1)
+    assert soundfile.info(f"out/foa_dev/{STEM}.wav").duration == 3
+    with pytest.raises(SeldflowError, match="in one place"):
+        run("--rooms", "2")
 
 
 def test_the_number_of_processes_changes_nothing():

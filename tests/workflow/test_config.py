@@ -56,6 +56,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
             "model.layers would have no",
         ),
         ("model: {steered: true}\nfeatures: {kind: mic-gcc}", "mic-gcc has no intensity vectors"),
+        ("experiments: {a: {model: {name: wang-1, pool_early: true}}}", "pool_early would have no effect"),
+        ("synthesis: {rooms: [{count: 0}]}", r"rooms.0.simulated.count: [^\n]*$"),
         ("training: {steps: 0}", "would be untrained"),
         ("classes: [Dog]\ndecoding: {fusion: true}", "no class has a keypoint"),
         ("metrics: 2024", "distance: true"),

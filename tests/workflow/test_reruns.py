@@ -137,6 +137,14 @@ def test_a_lost_label_file_shows_in_the_results_and_an_edited_summary_is_restore
     assert project.summary().notes.str.contains("only 1 of 2 test recordings").all()
 
 
+def test_a_class_that_the_test_labels_lack_is_noted(project):
+    for path in (project / "data/demo/metadata_dev/dev-test-demo").iterdir():
+        path.write_text("0,0,1,10,0,100\n5,2,1,10,0,100\n")
+    project.run()
+    absent = len(project.config["classes"]) - 2
+    assert project.summary().notes.str.contains(f"{absent} class(es) absent", regex=False).all()
+
+
 def test_more_scenes_make_only_the_new_ones(project):
     project.change(synthesis={"scenes": 3})
     made = project.run("features")

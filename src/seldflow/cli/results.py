@@ -22,17 +22,20 @@ def predict(
         list[Path] | None, typer.Option(help="One for each recording, in the same order.")
     ] = None,
     fusion: Annotated[bool, typer.Option("--fusion", help="Move directions to nearby keypoints.")] = False,
-    threshold: Annotated[str, typer.Option(help="A number, or an experiment's thresholds.json.")] = "0.5",
+    threshold: Annotated[
+        str | None, typer.Option(help="A number, or a thresholds.json. Default: the experiment's, else 0.5.")
+    ] = None,
     average_swaps: Annotated[
-        bool, typer.Option("--average-swaps", help="Average over the 8 variants.")
-    ] = False,
+        bool | None, typer.Option(help="Average over the 8 variants. Default: as the experiment does.")
+    ] = None,
     time_offset: Annotated[float, typer.Option(help="The video's time at the audio's start, in s.")] = 0.0,
     yaw_offset: Annotated[float, typer.Option(help="The azimuth of the picture's centre, in degrees.")] = 0.0,
     ambisonics: Ambisonics = "acn-sn3d",
     scaler: Annotated[Path | None, typer.Option(help="The `*_wts` file of an official checkpoint.")] = None,
     classes: Classes = None,
     config: Annotated[
-        Path | None, typer.Option(help="Take the video and fusion settings from this config.")
+        Path | None,
+        typer.Option(help="For the video and fusion settings, and prediction where no usage.json is."),
     ] = None,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
 ) -> None:
@@ -64,11 +67,13 @@ def predict(
         )
     if predictor.lacks_statistics:
         predictor.fit_statistics(audio, ambisonics)
+    usage = predictor.usage(project.prediction, project.decoding)
+    swapping = {} if average_swaps is None else {"average_swaps": average_swaps}
     options: dict[str, Any] = {
         "ambisonics": ambisonics,
-        "prediction": project.prediction.model_copy(update={"average_swaps": average_swaps}),
-        "decoding": project.decoding.model_copy(update={"fusion": fusion}),
-        "thresholds": _thresholds(threshold, predictor.classes),
+        "prediction": usage.prediction.model_copy(update=swapping),
+        "decoding": project.decoding.model_copy(update={"fusion": fusion, "unify_deg": usage.unify_deg}),
+        "thresholds": usage.thresholds if threshold is None else _thresholds(threshold, predictor.classes),
     }
     for number, output in enumerate(track(outputs, "Predicting")):
         people = None

@@ -17,7 +17,9 @@ def synthesize(
     ],
     out: Annotated[Path, typer.Option(help="The dataset folder to write to.")],
     count: Annotated[int, typer.Option(min=1, help="How many scenes.")] = 10,
-    seconds: Annotated[float, typer.Option(min=1, max=3600, help="The length of each.")] = 60,
+    seconds: Annotated[
+        float | None, typer.Option(min=1, max=3600, help="The length of each. Default: 60.")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Decides the simulated rooms and every scene.")] = 0,
     rooms: Annotated[
         list[str] | None,
@@ -64,14 +66,12 @@ def synthesize(
         if not folder.is_dir():
             raise SeldflowError(f"{folder}: no such folder.")
     values = _read_settings(settings) if settings else {}
-    scene = {
-        **values.get("scene", {}),
-        "duration_s": seconds,
-        **({} if polyphony is None else {"polyphony": polyphony}),
-    }
+    scene = values.get("scene", {}) | _without_blanks({"duration_s": seconds, "polyphony": polyphony})
     values |= {"scenes": count, "seed": seed, "held_out_share": held_out, "scene": scene}
     values |= {"interference": list(folders)[1:], "formats": formats or ("foa", "mic")}
     if rooms:
+        if "rooms" in values:
+            raise SeldflowError(f"{settings}: lists `rooms`, and so does --rooms. Give them in one place.")
         values["rooms"] = [_room_source(text, ambisonics) for text in rooms]
     synthesis = validate(SynthesisSettings, values, f"{settings} or the options: " if settings else "")
     sources = {name: EventSource(path=folder) for name, folder in folders.items()}
@@ -101,11 +101,17 @@ def _class_folders(folder: Path) -> list[str]:
 def _read_settings(path: Path) -> dict[str, Any]:
     from seldflow.config.yaml_files import read_yaml
 
-    values = read_yaml(path)
-    values["scene"] = values.get("scene") or {}
-    if set(values) - {"scene", "rooms"} or not isinstance(values["scene"], dict):
-        raise SeldflowError(f"{path}: may hold only the mapping `scene` and the list `rooms`.")
+    values = _without_blanks(read_yaml(path))
+    for key, value in values.items():
+        if not isinstance(value, {"scene": dict, "rooms": list}.get(key, ())):
+            raise SeldflowError(
+                f"{path}: `{key}`: the file may hold only the mapping `scene` and the list `rooms`."
+            )
     return values
+
+
+def _without_blanks(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
 
 
 def _room_source(text: str, ambisonics: str) -> dict[str, Any]:

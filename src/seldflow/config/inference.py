@@ -1,12 +1,14 @@
 """Settings of prediction and decoding."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from seldflow.config.base import Precision, Settings
 
 BodyPart = Literal["mouth", "hands", "feet"]
+DEFAULT_THRESHOLD = 0.5
+USAGE_FILE = "usage.json"
 PAPER_KEYPOINTS: dict[str, BodyPart] = {
     "Female speech": "mouth",
     "Male speech": "mouth",
@@ -42,3 +44,11 @@ class DecodingSettings(Settings):
     @property
     def keypoints(self) -> dict[str, BodyPart]:
         return PAPER_KEYPOINTS if self.fusion_keypoints is None else self.fusion_keypoints
+
+
+class Usage(Settings):
+    """How an experiment predicts. It lies beside the model in `results/`, for `seldflow predict`."""
+
+    prediction: PredictionSettings
+    unify_deg: float
+    thresholds: tuple[Annotated[float, Field(gt=0, lt=1)], ...]

@@ -35,6 +35,8 @@ def validate(model: type[Model], values: Mapping[str, Any], origin: str) -> Mode
         lines = []
         for fault in error.errors():
             place = fault["loc"]
+            if fault["type"] == "too_short" and fault["input"]:
+                continue  # its items were refused, and have lines of their own
             if fault["type"] == "extra_forbidden":
                 near = get_close_matches(str(place[-1]).lower(), _keys_at(model, place[:-1]), 1)
                 message = "unknown key" + (f". Did you mean `{near[0]}`?" if near else "")
@@ -138,7 +140,11 @@ class Config:
             return f"needs the model settings of {experiment.adapt!r}. Add `extends: {experiment.adapt}`"
         if model.video and experiment.features.kind == "salsa-lite":
             return "video has 64 bins and cannot be stacked on salsa-lite. Use decoding.fusion"
-        if model.steered and experiment.features.kind != "foa-iv" and not experiment.ensemble:
+        if (
+            model.steered
+            and experiment.features.kind != "foa-iv"
+            and not (experiment.ensemble or training.start_from)
+        ):
             return f"{experiment.features.kind} has no intensity vectors. Set `model: {{steered: false}}`"
         if experiment.metrics == 2024 and not self._gives_distance(experiment):
             lacking = [
@@ -170,6 +176,8 @@ def _without_effect(own: Mapping[str, Any], experiment: Experiment) -> str | Non
         idle := sorted(set(own.get("model") or ()) - {"video", "distance"})
     ):
         return f"training.start_from decides the architecture, so model.{idle[0]} would have no effect"
+    if idle := sorted(set(own.get("model") or ()) & experiment.model.unused):
+        return f"model.{idle[0]} would have no effect on {experiment.model.name}"
     return None
 
 

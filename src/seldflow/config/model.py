@@ -8,6 +8,7 @@ from seldflow.config.base import Settings
 
 OutputForm = Literal["sed-doa", "accdoa", "multi-accdoa"]
 BUILT_IN = ("resnet-conformer", "crnn-2022", "crnn-2023", "wang-1", "wang-2", "wang-3", "wang-4")
+SIZES = {"channels", "width", "layers", "heads", "dropout"}
 
 
 class ModelSettings(Settings):
@@ -41,3 +42,9 @@ class ModelSettings(Settings):
     @property
     def form(self) -> OutputForm:
         return self.output or ("multi-accdoa" if self.name in BUILT_IN[1:] else "sed-doa")
+
+    @property
+    def unused(self) -> set[str]:
+        """The sizes that only other networks have."""
+        of_resnet = set() if self.name == BUILT_IN[0] else {"blocks_per_stage", "pool_early"}
+        return of_resnet if self.name in BUILT_IN else of_resnet | SIZES

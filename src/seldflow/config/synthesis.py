@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from seldflow.config.base import Ambisonics, Location, OptionalLocation, Settings
 
@@ -83,7 +83,14 @@ class MeasuredRoom(Settings):
 
 
 RoomSource = SimulatedRooms | TauRooms | MeasuredRoom
-_Rooms = Annotated[tuple[Annotated[RoomSource, Field(discriminator="kind")], ...], Field(min_length=1)]
+
+
+def _simulated_by_default(room: object) -> object:
+    return {"kind": "simulated", **room} if isinstance(room, dict) else room
+
+
+_Room = Annotated[RoomSource, Field(discriminator="kind"), BeforeValidator(_simulated_by_default)]
+_Rooms = Annotated[tuple[_Room, ...], Field(min_length=1)]
 
 
 class SceneRecipe(Settings):

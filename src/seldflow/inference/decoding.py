@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from seldflow.config.inference import DEFAULT_THRESHOLD
 from seldflow.recordings.labels import Labels
 from seldflow.spatial.directions import angle_between_deg
 
-DEFAULT_THRESHOLD = 0.5
 _PAIRS = ((0, 1), (1, 2), (2, 0))
 
 

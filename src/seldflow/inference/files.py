@@ -8,8 +8,16 @@ import numpy as np
 
 from seldflow.audio.features import read_features
 from seldflow.audio.moments import mean_and_deviation, swapped_sums
-from seldflow.config.inference import DecodingSettings, PredictionSettings
+from seldflow.config.inference import (
+    DEFAULT_THRESHOLD,
+    USAGE_FILE,
+    DecodingSettings,
+    PredictionSettings,
+    Usage,
+)
+from seldflow.config.loading import validate
 from seldflow.config.video import VideoSettings
+from seldflow.config.yaml_files import read_yaml
 from seldflow.errors import SeldflowError
 from seldflow.files.listing import list_files
 from seldflow.inference.clips import ClipSource
@@ -32,6 +40,7 @@ class Predictor:
         self.checkpoints = [checkpoint for checkpoint, _ in loaded]
         if not paths or (paths[1:] and any(len(checkpoint.classes) > 1 for checkpoint in self.checkpoints)):
             raise SeldflowError(f"{model}: is not a folder of single-class checkpoints. Name one checkpoint.")
+        self._usage_file = model.absolute().parent / USAGE_FILE
         self.lacks_statistics = loaded[0][1]
         self.kind, self.settings = self.checkpoints[0].kind, self.checkpoints[0].network.settings
         self.classes = [name for checkpoint in self.checkpoints for name in checkpoint.classes]
@@ -55,6 +64,16 @@ class Predictor:
 
     def video_settings(self) -> VideoSettings:
         return VideoSettings.model_validate(self.checkpoints[0].video or {})
+
+    def usage(self, prediction: PredictionSettings, decoding: DecodingSettings) -> Usage:
+        """That of the model's experiment, if it lies beside the model, and otherwise these settings."""
+        if not self._usage_file.exists():
+            thresholds = (decoding.threshold or DEFAULT_THRESHOLD,) * len(self.classes)
+            return Usage(prediction=prediction, unify_deg=decoding.unify_deg, thresholds=thresholds)
+        usage = validate(Usage, read_yaml(self._usage_file), f"{self._usage_file}: ")
+        if len(usage.thresholds) != len(self.classes):
+            raise SeldflowError(f"{self._usage_file}: belongs to a model with other classes. Move it away.")
+        return usage
 
     def predict(
         self,

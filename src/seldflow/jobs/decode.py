@@ -7,9 +7,9 @@ import numpy as np
 
 from seldflow.cache import store
 from seldflow.cache.labels import load_labels
-from seldflow.config.inference import DecodingSettings
+from seldflow.config.inference import DEFAULT_THRESHOLD, DecodingSettings
 from seldflow.files.atomic import atomic, write_json
-from seldflow.inference.decoding import DEFAULT_THRESHOLD, decode
+from seldflow.inference.decoding import decode
 from seldflow.inference.fusion import fuse
 from seldflow.inference.thresholds import tune_thresholds
 from seldflow.recordings.label_files import write_labels

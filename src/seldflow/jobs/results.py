@@ -1,19 +1,35 @@
 """Rule `results`: copy the current report, models and predictions to names that people can find."""
 
+import json
 import shutil
 from pathlib import Path
+from typing import Any
 
-from seldflow.files.atomic import atomic
+from seldflow.config.inference import DEFAULT_THRESHOLD, DecodingSettings, PredictionSettings, Usage
+from seldflow.files.atomic import atomic, write_json
 
 
-def run(output: Path, *, report: Path, copies: dict[str, Path]) -> None:
+def run(
+    output: Path, *, report: Path, copies: dict[str, Path], usages: dict[str, Any], classes: list[str]
+) -> None:
     with atomic(output.with_name("experiments")) as folder:
         folder.mkdir()
         for place, origin in copies.items():
             (folder / place).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copytree(origin, folder / place) if origin.is_dir() else shutil.copyfile(
-                origin, folder / place
-            )
+            if origin.is_dir():
+                shutil.copytree(origin, folder / place)
+            else:
+                shutil.copyfile(origin, folder / place)
+        for place, facts in usages.items():
+            write_json(folder / place, _usage(classes, **facts).model_dump())
     for origin in sorted(report.iterdir(), key=lambda path: path.name == output.name):
         with atomic(output.with_name(origin.name)) as partial:
             shutil.copyfile(origin, partial)
+
+
+def _usage(
+    classes: list[str], prediction: PredictionSettings, decoding: DecodingSettings, decoded: Path | None
+) -> Usage:
+    used = json.loads((decoded / "thresholds.json").read_bytes()) if decoded else {}
+    thresholds = tuple(used.get(name, decoding.threshold or DEFAULT_THRESHOLD) for name in classes)
+    return Usage(prediction=prediction, unify_deg=decoding.unify_deg, thresholds=thresholds)

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from seldflow.config.inference import USAGE_FILE
 from seldflow.config.loading import Config
 from seldflow.files.hashing import Source
 from seldflow.planning.experiments import System
@@ -20,6 +21,7 @@ def plan_results(
 ) -> Task:
     rows = []
     copies: dict[str, Task | Part] = {}
+    usages: dict[str, dict[str, Any]] = {}
     tested: dict[str, Any] = {}
     for name in config.listed:
         experiment = config.experiments[name]
@@ -43,6 +45,12 @@ def plan_results(
                 copies[f"{place}/model/{index:03}.pt" if experiment.adapt else f"{place}/model.pt"] = task
             if len(system.checkpoints) == 1:
                 copies[f"{place}/training.json"] = Part(system.checkpoints[0], system.checkpoints[0].parts[0])
+            if system.checkpoints:
+                usages[f"{place}/{USAGE_FILE}"] = {
+                    "prediction": experiment.prediction,
+                    "decoding": experiment.decoding,
+                    "decoded": next(iter(system.predictions.values()), None),
+                }
             copies |= {f"{place}/{split}": task for split, task in system.predictions.items()}
             copies |= {f"{place}/{split}_scores.json": task for split, task in system.scores.items()}
     networks = [name for name, experiment in config.experiments.items() if not experiment.ensemble]
@@ -70,9 +78,9 @@ def plan_results(
     report = graph.step("report", root=graph.runs, suffix="").task("report", arguments, cost_s=3)
     return graph.step("results").task(
         "results",
-        {"report": report, "copies": copies},
+        {"report": report, "copies": copies, "usages": usages, "classes": caches.classes},
         output=RESULTS / "summary.csv",
-        parts=[RESULTS / "report.html", *(RESULTS / "experiments" / place for place in copies)],
+        parts=[RESULTS / "report.html", *(RESULTS / "experiments" / place for place in (*copies, *usages))],
         stamped=True,
     )
 

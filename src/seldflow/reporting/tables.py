@@ -40,6 +40,15 @@ class Result:
     def validation_seld(self) -> float | None:
         return self._read("validation").get("SELD_of_present_classes")
 
+    @cached_property
+    def remarks(self) -> str:
+        """The planner's notes, and what only the labels show."""
+        counts = self.test.get("counts", {}).values()
+        # The first row of a recording's counts is its references per class.
+        absent = sum(not any(column) for column in zip(*(rows[0] for rows in counts), strict=True))
+        missed = f"{absent} class(es) absent from the test labels count as missed" if absent else ""
+        return "; ".join(filter(None, [self.notes, missed]))
+
     def _read(self, split: str) -> dict[str, Any]:
         return json.loads(self.scores[split].read_bytes()) if split in self.scores else {}
 
@@ -74,7 +83,7 @@ def write_summary(path: Path, results: Sequence[Result]) -> None:
                 *rounded,
                 result.metrics,
                 result.test.get("recordings", 0),
-                result.notes,
+                result.remarks,
             ]
         )
     write_table(path, header, rows)
@@ -88,7 +97,7 @@ def write_comparison(folder: Path, results: Sequence[Result]) -> None:
         ours = [show(over_seeds([run.test.get(metric) for run in runs])[0], metric) for metric in METRICS]
         for table, *published in runs[0].paper or [["", *[None] * len(METRICS)]]:
             theirs = ["" if value is None else f"{value:g}" for value in published]
-            rows.append([table, name, *ours, *theirs, runs[0].metrics, runs[0].notes])
+            rows.append([table, name, *ours, *theirs, runs[0].metrics, runs[0].remarks])
     rows.sort(key=lambda row: row[0])
     write_table(folder / "comparison.csv", header, rows)
     plain = [[re.sub(r"\s+", " ", cell) for cell in row] for row in (header, *rows)]
