@@ -88,7 +88,9 @@ def fit(
     curves = SummaryWriter(str(folder), purge_step=history.steps + 1) if leads else None
     judged, recent = stepper.average or stepper.network, []
     saved_at = ticked_at = time.monotonic()
-    for step, (features, targets) in zip(track(steps, "Training") if leads else steps, loader, strict=True):
+    # Under a time budget, the number of steps does not tell how long is left.
+    shown = track(iter(steps) if settings.minutes else steps, "Training") if leads else steps
+    for step, (features, targets) in zip(shown, loader, strict=True):
         recent.append(stepper.step(step, history.progress(settings), features, targets, batches.seed))
         # The first step also starts workers and tunes kernels, which is no part of a time budget.
         history.seconds += (time.monotonic() - ticked_at) * (step > steps.start)
