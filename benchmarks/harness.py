@@ -85,6 +85,10 @@ def best(work, repeats=1, clock=time.process_time):
     return min(times)
 
 
+def _figure(seconds):
+    return f"{seconds:.3g}" if seconds < 100 else f"{seconds:.0f}"
+
+
 def print_table(rows):
     print("| Work | Interface | Input | Seconds | Peak MB | Peer | Peer's seconds | Ratio | Target |")
     print("|---|---|---|--:|--:|---|--:|--:|---|")
@@ -94,12 +98,12 @@ def print_table(rows):
             entry["work"],
             entry["interface"],
             entry["size"],
-            ours and f"{ours:.3g}",
+            ours and _figure(ours),
             peak and f"{peak:.0f}",
         ]
         cells += [
             entry["peer"],
-            theirs and f"{theirs:.3g}",
+            theirs and _figure(theirs),
             theirs and ours and f"{theirs / ours:.1f}",
             entry["target"],
         ]
