@@ -73,6 +73,7 @@ class Predictor:
         usage = validate(Usage, read_yaml(self._usage_file), f"{self._usage_file}: ")
         if len(usage.thresholds) != len(self.classes):
             raise SeldflowError(f"{self._usage_file}: belongs to a model with other classes. Move it away.")
+        print(f"The defaults are those of {self._usage_file}.", file=sys.stderr)
         return usage
 
     def predict(
