@@ -42,6 +42,10 @@ class DecodingSettings(Settings):
     )
 
     @property
+    def untuned_threshold(self) -> float:
+        return self.threshold or DEFAULT_THRESHOLD
+
+    @property
     def keypoints(self) -> dict[str, BodyPart]:
         return PAPER_KEYPOINTS if self.fusion_keypoints is None else self.fusion_keypoints
 

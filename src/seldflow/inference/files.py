@@ -9,7 +9,6 @@ import numpy as np
 from seldflow.audio.features import read_features
 from seldflow.audio.moments import mean_and_deviation, swapped_sums
 from seldflow.config.inference import (
-    DEFAULT_THRESHOLD,
     USAGE_FILE,
     DecodingSettings,
     PredictionSettings,
@@ -68,7 +67,7 @@ class Predictor:
     def usage(self, prediction: PredictionSettings, decoding: DecodingSettings) -> Usage:
         """That of the model's experiment, if it lies beside the model, and otherwise these settings."""
         if not self._usage_file.exists():
-            thresholds = (decoding.threshold or DEFAULT_THRESHOLD,) * len(self.classes)
+            thresholds = (decoding.untuned_threshold,) * len(self.classes)
             return Usage(prediction=prediction, unify_deg=decoding.unify_deg, thresholds=thresholds)
         usage = validate(Usage, read_yaml(self._usage_file), f"{self._usage_file}: ")
         if len(usage.thresholds) != len(self.classes):

@@ -7,7 +7,7 @@ import numpy as np
 
 from seldflow.cache import store
 from seldflow.cache.labels import load_labels
-from seldflow.config.inference import DEFAULT_THRESHOLD, DecodingSettings
+from seldflow.config.inference import DecodingSettings
 from seldflow.files.atomic import atomic, write_json
 from seldflow.inference.decoding import decode
 from seldflow.inference.fusion import fuse
@@ -25,7 +25,7 @@ def run(
     validation_outputs: Path | None,
     validation_labels: dict[str, Path],
 ) -> None:
-    default = decoding.threshold or DEFAULT_THRESHOLD
+    default = decoding.untuned_threshold
     thresholds = np.full(len(classes), default)
     if validation_outputs:
         pairs = [

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from seldflow.config.inference import DEFAULT_THRESHOLD, DecodingSettings, PredictionSettings, Usage
+from seldflow.config.inference import DecodingSettings, PredictionSettings, Usage
 from seldflow.files.atomic import atomic, write_json
 
 
@@ -31,5 +31,5 @@ def _usage(
     classes: list[str], prediction: PredictionSettings, decoding: DecodingSettings, decoded: Path | None
 ) -> Usage:
     used = json.loads((decoded / "thresholds.json").read_bytes()) if decoded else {}
-    thresholds = tuple(used.get(name, decoding.threshold or DEFAULT_THRESHOLD) for name in classes)
+    thresholds = tuple(used.get(name, decoding.untuned_threshold) for name in classes)
     return Usage(prediction=prediction, unify_deg=decoding.unify_deg, thresholds=thresholds)

@@ -9,12 +9,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seldflow.spatial.channels import FOA_AXES, N_CHANNELS
+from seldflow.spatial.channels import N_CHANNELS, foa_to_xyz
 from seldflow.spatial.timing import FEATURES_PER_LABEL
 
 _BANDS = 32
 _MEMORY_FRAMES = 2
-_DB_TO_NEPER = math.log(10) / 10
+_DB_TO_LOG_POWER = math.log(10) / 10
 _FAINTEST = 1e-4  # a single band's intensity is about 0.03 for a plane wave
 
 
@@ -29,12 +29,11 @@ class Steering(nn.Module):
         """Unit vectors (batch, frame, track, class, 3), from unnormalised `foa-iv` features."""
         frames = features.unflatten(1, (-1, FEATURES_PER_LABEL))
         # Within a frame, the loudest moments hold the most direct sound.
-        shares = (frames[:, :, :, :1] * _DB_TO_NEPER).softmax(2)
+        shares = (frames[:, :, :, :1] * _DB_TO_LOG_POWER).softmax(2)
         intensity = (frames[:, :, :, N_CHANNELS : N_CHANNELS + 3] * shares).sum(2)
-        bands = torch.stack([intensity[:, :, FOA_AXES.index(axis)] for axis in range(3)], 2)
-        bands = bands.unflatten(-1, (_BANDS, -1)).sum(-1)
+        bands = foa_to_xyz(intensity.unflatten(-1, (_BANDS, -1)).sum(-1).mT)
         gates = self.gates(hidden).unflatten(-1, (-1, _BANDS, self.n_classes)).sigmoid()
-        heard = torch.einsum("btkfc,btaf->btkca", gates, bands)
+        heard = torch.einsum("btkfc,btfa->btkca", gates, bands)
         times = torch.arange(hidden.shape[1], device=hidden.device)
         nearness = (-(times[:, None] - times).abs() / _MEMORY_FRAMES).exp()
         nearness = functional.threshold(nearness, 1e-6, 0)  # subnormal numbers would slow a CPU

@@ -103,8 +103,9 @@ def make_jobs(missing: Sequence[Task], capacity: Capacity) -> list[Job]:
         slots = capacity.gpu_slots if network and capacity.gpu_slots else capacity.cores
         side_by_side = min(slots, round(total_s / _WORTH_A_JOB_S[network]))
         count = max(1, side_by_side, math.ceil(total_s / _LONGEST_BATCH_S))
-        # In whole rounds, so that the last job does not run alone.
-        count = min(len(tasks), count + -count % slots * (count > slots))
+        if count > slots:
+            count = math.ceil(count / slots) * slots  # whole rounds, so that the last job does not run alone
+        count = min(len(tasks), count)
         threads = _threads(tasks[0].step.graph, stage, capacity) if network else 1
         for start in range(count):
             batch = tasks[start::count]

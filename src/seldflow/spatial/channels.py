@@ -1,8 +1,15 @@
 """Channel order: FOA is W, Y, Z, X (ACN/SN3D); MIC is a tetrahedron on a rigid sphere."""
 
+from typing import TYPE_CHECKING, TypeVar
+
 import numpy as np
 
 from seldflow.spatial.directions import to_vectors
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+_Array = TypeVar("_Array", np.ndarray, "Tensor")
 
 N_CHANNELS = 4
 FOA_AXES = (1, 2, 0)
@@ -24,7 +31,7 @@ def foa_gains(vectors: np.ndarray) -> np.ndarray:
     return np.concatenate([np.ones_like(vectors[..., :1]), vectors[..., list(FOA_AXES)]], axis=-1)
 
 
-def foa_to_xyz(values: np.ndarray) -> np.ndarray:
+def foa_to_xyz(values: _Array) -> _Array:
     """Reorder (..., 3) from the channel order Y, Z, X to the axis order x, y, z."""
     return values[..., np.argsort(FOA_AXES)]
 
