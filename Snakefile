@@ -1,9 +1,12 @@
 # Sound event localization and detection, from raw recordings to scores.
 #
-# The library works out which files are missing (see docs/architecture.md); these rules make them.
+# `seld` knows which files each job reads, and what it asks for; see docs/architecture.md.
+
+from seldflow.controller.rules import Flow as SeldFlow
+
+seld = SeldFlow(globals())
 
 
-include: "rules/common.smk"
 include: "rules/inputs.smk"
 include: "rules/audio.smk"
 include: "rules/video.smk"
@@ -12,21 +15,24 @@ include: "rules/models.smk"
 include: "rules/results.smk"
 
 
-# Train and score every experiment.
-rule all:
-    default_target: True
-    input:
-        rules.results.output,
-        planned("all"),
+seld.note(rules)
+
+if not seld.leaves_all_to_user:
+
+    rule all:
+        """Train and score every experiment."""
+        default_target: seld.comes_first
+        input:
+            rules.results.output,
 
 
-# Fill the cache, and stop.
 rule features:
+    """Fill the cache, and stop."""
     input:
-        planned("features"),
+        seld.target("features"),
 
 
-# Fetch datasets and weights, for machines that have no network.
 rule download:
+    """Fetch datasets and weights, for machines that have no network."""
     input:
-        planned("download"),
+        seld.target("download"),

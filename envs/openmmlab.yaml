@@ -1,5 +1,5 @@
-# The environment of the mmdet and mmpose back ends. `seldflow setup-openmmlab` creates it and then adds
-# mmpose with `pip install --no-deps`, which this format cannot express.
+# The environment of the mmdet and mmpose back ends, for the rule `keypoints` and `seldflow setup-openmmlab`.
+# The script beside it adds mmpose without its dependencies, which this format cannot express.
 channels:
   - conda-forge
   - nodefaults

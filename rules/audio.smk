@@ -1,29 +1,75 @@
-# Recordings to features and labels.
+# Recordings to features and labels. A job is a batch of recordings, whose files go to the cache.
 
 
-# Log-mel with intensity vectors or GCC-PHAT, or SALSA-lite.
-use rule job as audio_features with:
-    wildcard_constraints:
-        stage="audio_features",
+rule audio_features:
+    """Log-mel with intensity vectors or GCC-PHAT, or SALSA-lite."""
+    input:
+        **seld.inputs("audio_features", audio="prepare scenes"),
+    output:
+        touch(".seldflow/done/audio_features/{key}"),
+    log:
+        "logs/audio_features/{key}.log",
+    threads: seld.threads("audio_features")
     resources:
-        **needs(2000),
+        **seld.resources("audio_features"),
+    params:
+        **seld.params("audio_features"),
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.worker} {log:q} {threads}"
 
 
-# Label files in any dialect.
-use rule job as labels with:
-    wildcard_constraints:
-        stage="labels",
+rule labels:
+    """Label files in any dialect."""
+    input:
+        **seld.inputs("labels", tables="prepare scenes"),
+    output:
+        touch(".seldflow/done/labels/{key}"),
+    log:
+        "logs/labels/{key}.log",
+    threads: seld.threads("labels")
     resources:
-        **needs(500),
+        **seld.resources("labels"),
+    params:
+        **seld.params("labels"),
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.worker} {log:q} {threads}"
 
 
-localrules:
-    index,
-
-
-# The list by which the cache is used without a config.
-use rule job as index with:
-    wildcard_constraints:
-        stage="index",
+rule index:
+    """The list by which the cache is used without a config."""
+    input:
+        **seld.inputs("index", files="audio_features labels gaussians"),
+    output:
+        touch(".seldflow/done/index/{key}"),
+    log:
+        "logs/index/{key}.log",
+    localrule: True
+    threads: seld.threads("index")
     resources:
-        **needs(500),
+        **seld.resources("index"),
+    params:
+        **seld.params("index"),
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.worker} {log:q} {threads}"
+
+
+rule caches:
+    """Waits for the cache files that one job reads, however they were batched."""
+    input:
+        **seld.inputs(
+            "caches",
+            audio="audio_features labels index",
+            video="keypoints gaussians weights",
+            events="clips tags selection rooms scenes",
+        ),
+    output:
+        touch(".seldflow/done/caches/{key}"),
+    localrule: True
+    message:
+        "{rule}: ready"

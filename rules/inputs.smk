@@ -1,29 +1,39 @@
 # Raw data and weights. These may need a network, so they run where Snakemake does.
 
 
-localrules:
-    prepare,
-    weights,
-
-
 checkpoint prepare:
     """Datasets to download or generate. The rest is planned from their content."""
     output:
-        str(receipt_file("{stage,prepare}", "{job}")),
+        touch(".seldflow/done/prepare/{key}"),
     log:
-        "logs/{stage}/{job}.log",
-    threads: 2
-    params:
-        **launch(),
-    message:
-        "prepare: datasets"
-    shell:
-        WORK
-
-
-# Published weights, with their checksums.
-use rule job as weights with:
-    wildcard_constraints:
-        stage="weights",
+        "logs/prepare/{key}.log",
+    localrule: True
+    threads: seld.threads("prepare")
     resources:
-        **needs(500),
+        **seld.resources("prepare"),
+    params:
+        **seld.params("prepare"),
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.worker} {log:q} {threads}"
+
+
+rule weights:
+    """Published weights, with their checksums."""
+    input:
+        **seld.inputs("weights"),
+    output:
+        touch(".seldflow/done/weights/{key}"),
+    log:
+        "logs/weights/{key}.log",
+    localrule: True
+    threads: seld.threads("weights")
+    resources:
+        **seld.resources("weights"),
+    params:
+        **seld.params("weights"),
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.worker} {log:q} {threads}"

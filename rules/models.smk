@@ -1,41 +1,119 @@
-# Caches to scores.
+# Caches to scores. A job is one file, whose path holds the keys of its settings and its inputs.
 
 
-# One network. It resumes if it was cut off.
-use rule job as train with:
-    wildcard_constraints:
-        stage="train",
+rule train:
+    """One network. It resumes if it was cut off, and `update` keeps a finished one from being deleted."""
+    input:
+        **seld.inputs("train", data="caches", teacher="train"),
+    output:
+        update("runs/train/{settings}/{key}.pt"),
+    log:
+        "logs/train/{settings}-{key}.log",
+    priority: 1
+    threads: seld.threads("train")
     resources:
-        **needs(12000, network=True),
+        **seld.resources("train"),
+    params:
+        **seld.params("train"),
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.worker} {log:q} {threads} {resources.gpu}"
 
 
-# Raw outputs, kept apart from the cheap choices below.
-use rule job as predict with:
-    wildcard_constraints:
-        stage="predict",
+rule predict:
+    """Raw outputs for one split, kept apart from the cheap choices below."""
+    input:
+        **seld.inputs("predict", model="train", features="caches"),
+    output:
+        "runs/predict/{settings}/{key}.h5",
+    log:
+        "logs/predict/{settings}-{key}.log",
+    threads: seld.threads("predict")
     resources:
-        **needs(3000, network=True),
+        **seld.resources("predict"),
+    params:
+        **seld.params("predict"),
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.worker} {log:q} {threads} {resources.gpu}"
 
 
-# Ensembles, and single-class models joined.
-use rule job as merge with:
-    wildcard_constraints:
-        stage="merge",
+rule merge:
+    """Ensembles, and single-class models joined."""
+    input:
+        **seld.inputs("merge", members="predict merge"),
+    output:
+        "runs/merge/{settings}/{key}.h5",
+    log:
+        "logs/merge/{settings}-{key}.log",
+    localrule: True
+    threads: seld.threads("merge")
     resources:
-        **needs(1000),
+        **seld.resources("merge"),
+    params:
+        **seld.params("merge"),
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.worker} {log:q} {threads}"
 
 
-# Thresholds and video fusion.
-use rule job as decode with:
-    wildcard_constraints:
-        stage="decode",
+rule decode:
+    """Thresholds and video fusion."""
+    input:
+        **seld.inputs("decode", outputs="predict merge", labels_and_people="caches"),
+    output:
+        directory("runs/decode/{settings}/{key}"),
+    log:
+        "logs/decode/{settings}-{key}.log",
+    localrule: True
+    threads: seld.threads("decode")
     resources:
-        **needs(1000),
+        **seld.resources("decode"),
+    params:
+        **seld.params("decode"),
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.worker} {log:q} {threads}"
 
 
-# The DCASE metrics.
-use rule job as score with:
-    wildcard_constraints:
-        stage="score",
+rule score:
+    """The DCASE metrics."""
+    input:
+        **seld.inputs("score", predictions="decode", labels="caches"),
+    output:
+        "runs/score/{settings}/{key}.json",
+    log:
+        "logs/score/{settings}-{key}.log",
+    localrule: True
+    threads: seld.threads("score")
     resources:
-        **needs(1000),
+        **seld.resources("score"),
+    params:
+        **seld.params("score"),
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.worker} {log:q} {threads}"
+
+
+rule report:
+    """The summary, the comparison with the papers, and the page."""
+    input:
+        **seld.inputs("report", scores="score", predictions="decode", curves="train", data="caches"),
+    output:
+        directory("runs/report/{settings}/{key}"),
+    log:
+        "logs/report/{settings}-{key}.log",
+    threads: seld.threads("report")
+    resources:
+        **seld.resources("report"),
+    params:
+        **seld.params("report"),
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.worker} {log:q} {threads}"

@@ -1,27 +1,156 @@
-# Scores to tables and the report.
+# Keyed files to readable names. Each is a target, and is current whenever another rule reads it.
 
 
-# The summary, the comparison with the papers, and the page.
-use rule job as report with:
+rule publish_model:
+    """A network, with the thresholds that `seldflow predict` uses."""
+    input:
+        **seld.inputs("publish_model", model="train", thresholds="decode"),
+    output:
+        "results/experiments/{experiment}/seed{seed}/model.pt",
+        "results/experiments/{experiment}/seed{seed}/usage.json",
+        "results/experiments/{experiment}/seed{seed}/training.json",
+    log:
+        "logs/publish/{experiment}-seed{seed}-model.log",
     wildcard_constraints:
-        stage="report",
+        experiment=seld.experiments(adapted=False),
+        seed=r"\d+",
+    localrule: True
+    threads: seld.threads("publish_model")
     resources:
-        **needs(2000),
+        **seld.resources("publish_model"),
+    params:
+        **seld.params("publish_model"),
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.worker} {log:q} {threads}"
+
+
+rule publish_adapted:
+    """The same, with a network for each class."""
+    input:
+        **seld.inputs("publish_adapted", models="train", thresholds="decode"),
+    output:
+        directory("results/experiments/{experiment}/seed{seed}/model"),
+        "results/experiments/{experiment}/seed{seed}/usage.json",
+    log:
+        "logs/publish/{experiment}-seed{seed}-model.log",
+    wildcard_constraints:
+        experiment=seld.experiments(adapted=True),
+        seed=r"\d+",
+    localrule: True
+    threads: seld.threads("publish_adapted")
+    resources:
+        **seld.resources("publish_adapted"),
+    params:
+        **seld.params("publish_adapted"),
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.worker} {log:q} {threads}"
+
+
+rule publish_predictions:
+    """A CSV for each recording of a split."""
+    input:
+        **seld.inputs("publish_predictions", predictions="decode"),
+    output:
+        directory("results/experiments/{experiment}/seed{seed}/{split}"),
+    log:
+        "logs/publish/{experiment}-seed{seed}-{split}.log",
+    wildcard_constraints:
+        experiment=seld.experiments(),
+        seed=r"\d+",
+        split="test|validation|eval",
+    localrule: True
+    threads: seld.threads("publish_predictions")
+    resources:
+        **seld.resources("publish_predictions"),
+    params:
+        **seld.params("publish_predictions"),
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.worker} {log:q} {threads}"
+
+
+rule publish_scores:
+    """The metrics of a split."""
+    input:
+        **seld.inputs("publish_scores", scores="score"),
+    output:
+        "results/experiments/{experiment}/seed{seed}/{split}_scores.json",
+    log:
+        "logs/publish/{experiment}-seed{seed}-{split}_scores.log",
+    wildcard_constraints:
+        experiment=seld.experiments(),
+        seed=r"\d+",
+        split="test|validation|eval",
+    localrule: True
+    threads: seld.threads("publish_scores")
+    resources:
+        **seld.resources("publish_scores"),
+    params:
+        **seld.params("publish_scores"),
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.worker} {log:q} {threads}"
+
+
+rule summary:
+    """One experiment with all its seeds."""
+    input:
+        **seld.inputs("summary", scores="score", files="publish"),
+    output:
+        "results/experiments/{experiment}/summary.csv",
+    log:
+        "logs/summary/{experiment}.log",
+    wildcard_constraints:
+        experiment=seld.experiments(),
+    localrule: True
+    threads: seld.threads("summary")
+    resources:
+        **seld.resources("summary"),
+    params:
+        **seld.params("summary"),
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.worker} {log:q} {threads}"
 
 
 rule results:
-    """Copies the above to fixed names."""
+    """All experiments."""
     input:
-        lambda _: map(str, after_preparation(controller.before_results)),
+        **seld.inputs("results", report="report", experiments="summary", cache="caches"),
     output:
-        "results/summary.csv",
-        "results/report.html",
+        report("results/summary.csv", category="Results"),
+        report("results/report.html", category="Results"),
+        report("results/comparison.csv", category="Results"),
+        "results/comparison.md",
+        "results/comparison.tex",
     log:
         "logs/results/results.log",
     localrule: True
+    threads: seld.threads("results")
+    resources:
+        **seld.resources("results"),
     params:
-        **launch("results"),
+        **seld.params("results"),
     message:
-        "results: summary.csv and report.html"
+        "{rule}: {params.title}"
     shell:
-        WORK
+        "{params.worker} {log:q} {threads}"
+
+
+rule inside_a_folder:
+    """Refuses one file of a published folder as an input, as it could be stale."""
+    input:
+        seld.refuse_part_of_folder,
+    output:
+        "results/experiments/{experiment}/seed{seed}/{folder}/{file}",
+    wildcard_constraints:
+        experiment=seld.experiments(),
+        seed=r"\d+",
+        folder="test|validation|eval|model",

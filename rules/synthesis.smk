@@ -1,41 +1,96 @@
-# Sound events to spatial scenes.
+# Sound events to spatial scenes. A job is a batch, whose files go to the cache or to scenes/.
 
 
-# Segments of AudioSet-strong, FSD50K and folders.
-use rule job as clips with:
-    wildcard_constraints:
-        stage="clips",
+rule clips:
+    """Segments of AudioSet-strong, FSD50K and folders."""
+    input:
+        **seld.inputs("clips", sounds="prepare", ontology="weights"),
+    output:
+        touch(".seldflow/done/clips/{key}"),
+    log:
+        "logs/clips/{key}.log",
+    threads: seld.threads("clips")
     resources:
-        **needs(2000),
+        **seld.resources("clips"),
+    params:
+        **seld.params("clips"),
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.worker} {log:q} {threads}"
 
 
-# The scores of PANNs or another tagger.
-use rule job as tags with:
-    wildcard_constraints:
-        stage="tags",
+rule tags:
+    """The scores of PANNs or another tagger."""
+    input:
+        **seld.inputs("tags", clips="clips", tagger="prepare weights"),
+    output:
+        touch(".seldflow/done/tags/{key}"),
+    log:
+        "logs/tags/{key}.log",
+    threads: seld.threads("tags")
     resources:
-        **needs(4000, network=True),
+        **seld.resources("tags"),
+    params:
+        **seld.params("tags"),
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.worker} {log:q} {threads} {resources.gpu}"
 
 
-# Thresholds on those scores.
-use rule job as selection with:
-    wildcard_constraints:
-        stage="selection",
+rule selection:
+    """Thresholds on those scores."""
+    input:
+        **seld.inputs("selection", clips="clips", scores="tags", ontology="prepare weights"),
+    output:
+        touch(".seldflow/done/selection/{key}"),
+    log:
+        "logs/selection/{key}.log",
+    threads: seld.threads("selection")
     resources:
-        **needs(2000),
+        **seld.resources("selection"),
+    params:
+        **seld.params("selection"),
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.worker} {log:q} {threads}"
 
 
-# Simulated or measured room responses.
-use rule job as rooms with:
-    wildcard_constraints:
-        stage="rooms",
+rule rooms:
+    """Simulated or measured room responses."""
+    input:
+        **seld.inputs("rooms", responses="prepare"),
+    output:
+        touch(".seldflow/done/rooms/{key}"),
+    log:
+        "logs/rooms/{key}.log",
+    threads: seld.threads("rooms")
     resources:
-        **needs(4000),
+        **seld.resources("rooms"),
+    params:
+        **seld.params("rooms"),
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.worker} {log:q} {threads}"
 
 
-# The scenes, in the STARSS layout.
-use rule job as scenes with:
-    wildcard_constraints:
-        stage="scenes",
+rule scenes:
+    """The scenes, in the STARSS layout."""
+    input:
+        **seld.inputs("scenes", sounds="clips selection", rooms="rooms"),
+    output:
+        touch(".seldflow/done/scenes/{key}"),
+    log:
+        "logs/scenes/{key}.log",
+    threads: seld.threads("scenes")
     resources:
-        **needs(2000),
+        **seld.resources("scenes"),
+    params:
+        **seld.params("scenes"),
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.worker} {log:q} {threads}"

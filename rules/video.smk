@@ -1,17 +1,42 @@
-# 360-degree video to Gaussian vectors.
+# 360-degree video to Gaussian vectors. A job is a batch of recordings, whose files go to the cache.
 
 
-# Frame sampling, person detection and pose in one pass, as frames are too large to store.
-use rule job as keypoints with:
-    wildcard_constraints:
-        stage="keypoints",
+rule keypoints:
+    """Frame sampling, person detection and pose in one pass, as frames are too large to store."""
+    input:
+        **seld.inputs("keypoints", video="prepare", weights="weights"),
+    output:
+        touch(".seldflow/done/keypoints/{key}"),
+    log:
+        "logs/keypoints/{key}.log",
+    conda:
+        seld.if_openmmlab("../envs/openmmlab.yaml")
+    threads: seld.threads("keypoints")
     resources:
-        **needs(6000, network=True, minutes=120),
+        **seld.resources("keypoints"),
+    params:
+        **seld.params("keypoints"),
+        environment=seld.openmmlab_variable,
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.environment} {params.worker} {log:q} {threads} {resources.gpu}"
 
 
-# Six slots of people, encoded.
-use rule job as gaussians with:
-    wildcard_constraints:
-        stage="gaussians",
+rule gaussians:
+    """Six slots of people, encoded."""
+    input:
+        **seld.inputs("gaussians", people="keypoints"),
+    output:
+        touch(".seldflow/done/gaussians/{key}"),
+    log:
+        "logs/gaussians/{key}.log",
+    threads: seld.threads("gaussians")
     resources:
-        **needs(1000),
+        **seld.resources("gaussians"),
+    params:
+        **seld.params("gaussians"),
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.worker} {log:q} {threads}"

@@ -39,3 +39,19 @@ def built(tmp_path_factory):
 @pytest.fixture
 def project(built, tmp_path):
     return built.copy(tmp_path / "it's a {copy} é")
+
+
+@pytest.fixture(scope="session")
+def built_small(tmp_path_factory):
+    """Two experiments on audio alone, after one run. Tests that change it take `small`."""
+    from projects import small_project
+
+    experiments = {"a": {}, "b": {"training": {"steps": 2}}}
+    project = small_project(tmp_path_factory.mktemp("small") / "project", experiments=experiments)
+    project.run()
+    return project
+
+
+@pytest.fixture
+def small(built_small, tmp_path):
+    return built_small.copy(tmp_path / "small")

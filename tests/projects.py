@@ -1,14 +1,18 @@
 """Project folders for tests that really run the workflow."""
 
+import os
 import re
 import shutil
 import subprocess
 import sys
+import time
 from collections import defaultdict
-from contextlib import chdir
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 import yaml
+from factories import write_dataset
 
 from seldflow.config.loading import merge, read_config
 from seldflow.demo.dataset import Generator
@@ -37,9 +41,16 @@ def tiny_demo_config():
     return merge(config, {"datasets": [{"path": "data/demo"}], **smaller})
 
 
-def seldflow(*arguments, cwd=None, fails=False, **options):
+def small_project(folder, **settings):
+    """One tiny network on six recordings: for tests of the workflow itself."""
+    write_dataset(folder / "raw", formats=("foa",))
+    config = {"datasets": [{"path": "raw"}], "classes": ["Speech", "Dog"], "model": TINY_MODEL}
+    return Project(folder, merge(config | {"training": TINY_TRAINING}, settings))
+
+
+def seldflow(*arguments, cwd=None, fails=False, program="seldflow", **options):
     """Run the command, and return all that it printed. A user's mistake may never show a traceback."""
-    command = [sys.executable, "-m", "seldflow", *map(str, arguments)]
+    command = [sys.executable, "-m", program, *map(str, arguments)]
     done = subprocess.run(
         command, cwd=cwd, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options
     )
@@ -80,17 +91,69 @@ class Project:
         for log in self.folder.glob(logs):
             log.unlink()
         self.output = self.seldflow("run", "--cores", 2, *(arguments or ["all"]), **options)
+        return self.made(logs)
+
+    def snakemake(self, *arguments, **options):
+        """As `run`, for the project's own Snakefile, with none of our profiles."""
+        logs = "**/logs/*/*.log"
+        for log in self.folder.glob(logs):
+            log.unlink()
+        self.output = seldflow(*arguments, "--cores", 2, cwd=self.folder, program="snakemake", **options)
+        return self.made(logs)
+
+    def made(self, logs):
         made = defaultdict(list)
         for log in self.folder.glob(logs):
             for stage, name in re.findall(r"^made (\w+): (.*) -> ", log.read_text(), re.M):
                 made[stage].append(name)
         return {stage: sorted(names) for stage, names in made.items()}
 
+    def loaded(self):
+        with chdir(self.folder):
+            return read_config(Path("config.yaml"))
+
     def plan(self, target="all"):
         with chdir(self.folder):
-            return Plan(read_config(Path("config.yaml")), target)
+            return Plan(self.loaded(), target)
+
+    @staticmethod
+    def with_test_modules():
+        """An environment in which a config can name the plug-ins of these tests."""
+        paths = [str(ROOT / "tests"), *filter(None, [os.environ.get("PYTHONPATH")])]
+        return os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
 
     def summary(self):
         import pandas
 
         return pandas.read_csv(self / "results/summary.csv", index_col="experiment")
+
+
+def write_network(project, when_built=""):
+    """The plug-in `mine:Net`, which runs the line `when_built` each time that it is built."""
+    (project / "mine.py").write_text(
+        "import os, time, torch\n"
+        "class Net(torch.nn.Conv2d):\n"
+        "    width = 8\n"
+        "    def __init__(self, in_channels, n_bins):\n"
+        "        super().__init__(in_channels, 8, (5, n_bins), stride=5)\n"
+        f"        {when_built}\n"
+        "    def forward(self, x):\n"
+        "        return super().forward(x).squeeze(3).mT\n"
+    )
+
+
+@contextmanager
+def paused_training(project):
+    """Run one experiment, `mine`, whose training waits until the block is left. The run must then succeed."""
+    write_network(project, "while not os.path.exists('go'): open('waiting', 'w').close(); time.sleep(0.05)")
+    project.write(project.config | {"model": {"name": "mine:Net"}, "experiments": {"mine": {}}})
+    with ThreadPoolExecutor(1) as pool:
+        run = pool.submit(project.run)
+        try:
+            while not (project / "waiting").exists() and not run.done():
+                time.sleep(0.05)
+            assert not run.done(), run.result()
+            yield
+        finally:
+            (project / "go").touch()
+        run.result()

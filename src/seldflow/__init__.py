@@ -4,12 +4,13 @@ from importlib import import_module
 from typing import Any
 
 __version__ = "0.1.0"
-__all__ = ["SeldDataset", "SeldflowError", "extract_features"]
+__all__ = ["SeldDataset", "SeldflowError", "extract_features", "snakefile"]
 
 _HOMES = {
     "SeldDataset": "seldflow.training.dataset",
     "SeldflowError": "seldflow.errors",
     "extract_features": "seldflow.audio.features",
+    "snakefile": "seldflow.runtime.packaged",
 }
 
 

@@ -156,7 +156,7 @@ def test_55_hours_is_one_setting():
 
 def test_planning_gives_the_same_keys_without_the_raw_inputs():
     graph, _ = plan(EVENTS, CLASSES, scenes=2)
-    graph.inventory.publish([])
+    graph.inventory.publish()
     shutil.rmtree("sounds")
     assert [task.key for task in plan(EVENTS, CLASSES, scenes=2)[0].tasks] == [
         task.key for task in graph.tasks

@@ -1,7 +1,5 @@
 import json
 import os
-import pickle
-import re
 import shutil
 import subprocess
 import sys
@@ -11,12 +9,11 @@ import h5py
 import numpy as np
 import pytest
 from factories import noise, save, write_dataset
-from projects import TINY_MODEL, TINY_TRAINING, Project, seldflow
+from projects import TINY_MODEL, TINY_TRAINING, Project, seldflow, write_network
 
 from seldflow import SeldflowError
-from seldflow.planning.batching import Capacity, job_file, make_jobs
-from seldflow.planning.code import PACKAGE, REVISIONS, CodeKeys
-from seldflow.runtime.worker import Order, carry_out, check_code
+from seldflow.planning.requests import Machine, request_for
+from seldflow.runtime.orders import Order, carry_out
 
 
 def everything_before(task):
@@ -92,18 +89,15 @@ def test_a_file_that_changes_after_planning_is_never_cached_under_its_old_name(p
     assert not task.output.exists()
 
 
-def test_a_queued_job_refuses_code_that_was_edited_after_planning(project, monkeypatch):
-    (project / "mine.py").write_text("WIDTH = 1\n")
-    project.change(experiments={"mine": {"model": {"name": "mine:Net"}}})
-    [job] = [job for job in make_jobs(project.plan().missing, Capacity(1)) if job.stage == "train"]
-    monkeypatch.chdir(project.folder)
-    job.freeze()
-    _, modules = pickle.loads(job_file("train", job.name).read_bytes())
-    (project / "mine.py").write_text("WIDTH = 1  # a comment\n")
-    check_code(modules)
-    (project / "mine.py").write_text("WIDTH = 2\n")
-    with pytest.raises(SeldflowError, match=r"mine\.py: was edited after this run was planned"):
-        check_code(modules)
+def test_a_queued_job_refuses_code_that_was_edited_after_planning(small):
+    write_network(small, "print(open('edit').read(), file=open(__file__, 'a'))")
+    (small / "edit").write_text("# a comment\n")
+    small.change(experiments={"mine": {"model": {"name": "mine:Net"}}})
+    assert small.run("results/experiments/mine/seed0/test")["predict"]
+    (small / "edit").write_text("WIDTH = 2\n")
+    small.change(seeds=[1])
+    assert "predict" not in small.run("results/experiments/mine/seed1/test", fails=True)
+    assert "mine.py: was edited after this run was planned" in small.output
 
 
 def test_another_config_file_inherits_nothing_and_does_not_swallow_the_target(project):
@@ -113,34 +107,54 @@ def test_another_config_file_inherits_nothing_and_does_not_swallow_the_target(pr
     assert "\ntrain " not in output
 
 
-def test_many_cores_do_not_oversubscribe_threads_memory_or_one_gpu(project):
-    project.change(seeds=[1, 2, 3], training={"steps": 100_000})
-    missing = project.plan().missing
-    assert {job.threads for job in make_jobs(missing, Capacity(32)) if job.stage == "train"} == {8}
-    assert {job.threads for job in make_jobs(missing, Capacity(32)) if job.stage == "score"} == {1}
-    # With a GPU and 20 GB in view, Snakemake must know both as totals.
-    (project / "sitecustomize.py").write_text(
+def test_many_cores_do_not_oversubscribe_threads_memory_or_one_gpu(small):
+    """Each training notes when it ran."""
+    write_network(
+        small, "start = time.time(); time.sleep(1); print(start, time.time(), file=open('spans', 'a'))"
+    )
+    small.write(small.config | {"model": {"name": "mine:Net"}, "experiments": {}})
+
+    def trainings(seeds, *options, **more):
+        small.change(seeds=seeds)
+        small.run("--until", "train", "--cores", 32, *options, "all", **more)
+        spans = np.loadtxt(small / "spans")
+        (small / "spans").unlink()
+        at_once = max(((spans[:, 0] <= start) & (start < spans[:, 1])).sum() for start in spans[:, 0])
+        return at_once
+
+    assert trainings([1, 2, 3], "--resources", "mem_mb=100000") == 3
+    assert trainings([4, 5, 6], "--resources", "mem_mb=25000") == 2
+    (small / "sitecustomize.py").write_text(
         "import seldflow.runtime.gpus as g\ng.local_gpus = lambda: ['0']\n"
     )
-    project.change(training={"steps": 3}, seeds=[1], device="auto")
-    output = project.seldflow(
-        "run", "--cores", 32, "--until", "train", "all", env=os.environ | {"PYTHONPATH": "."}
-    )
-    assert re.search(r'Provided resources: .*"gpu", 1\).*"mem_mb", \d+', output)
-    assert "Execute 2 jobs" not in output
+    with_gpu = os.environ | {"PYTHONPATH": os.pathsep.join([".", *sys.path])}
+    assert trainings([7, 8, 9], "--resources", "mem_mb=100000", env=with_gpu) == 1
 
 
-def test_each_stages_code_is_recorded_with_its_revision():
-    recorded, keys = json.loads(REVISIONS.read_text()), CodeKeys()
-    stages = sorted(path.stem for path in (PACKAGE / "jobs").glob("[!_]*.py"))
-    assert {stage: entry["digest"] for stage, entry in recorded.items()} == {
-        stage: keys.digest(stage) for stage in stages
-    }, "Run `python -m seldflow.planning.revisions`, naming every stage whose results change."
-    assert not any("demo" in module for modules in keys.used.values() for module in modules)
+@pytest.mark.parametrize(("cores", "trainings", "threads"), [(32, 9, 8), (32, 1, 16), (2, 3, 1), (1, 1, 1)])
+def test_trainings_share_the_cores(built_small, cores, trainings, threads):
+    plan = built_small.plan()
+    task, machine = plan.systems["a", 0].checkpoints[0], Machine(cores, 10**6, 0)
+    project = plan.config.project.model_copy(update={"device": "cpu"})
+    assert request_for("train", [task], project, machine, Counter(train=trainings)).cores == threads
+
+
+def test_a_batch_runs_on_no_more_processes_than_fit_in_memory(built_small):
+    plan = built_small.plan()
+    tasks = 1000 * [task for task in plan.graph.tasks if task.step.stage == "audio_features"]
+    asked = [
+        request_for("audio_features", tasks, plan.config.project, Machine(32, mb, 0), Counter())
+        for mb in (10**6, 7000)
+    ]
+    assert [(request.cores, request.mem_mb) for request in asked] == [(32, 64_000), (3, 6000)]
 
 
 def test_planning_imports_nothing_heavy(built):
-    code = "import sys; from seldflow.controller import Capacity, Controller; Controller([], {}).jobs('all', Capacity(1)); print(*sys.modules)"
+    code = (
+        "import sys, pathlib, seldflow.controller.rules as rules;"
+        "rules.Run(rules.read_config(pathlib.Path('config.yaml')), None, real=False, is_forced=None).plan('all');"
+        "print(*sys.modules)"
+    )
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=built.folder, text=True).split()
     assert not {"numpy", "torch", "h5py", "snakemake"} & set(loaded)
 

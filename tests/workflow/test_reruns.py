@@ -1,6 +1,5 @@
 """Only what changed runs again. Each test runs the real workflow on a copy of one built project."""
 
-import json
 import os
 import shutil
 
@@ -9,17 +8,24 @@ import soundfile
 from projects import ROOT, Project
 
 from seldflow.files.hashing import signature
+from seldflow.files.records import read_record
 from seldflow.planning.code import PACKAGE
+from seldflow.planning.stages import STAGES
 
 TEST_FILE, TRAINING_FILE = "dev-test-demo/fold4_room8_mix001", "dev-train-demo/fold3_room2_mix001"
-REPORTING = {"report", "results"}
+PUBLISHING = {"publish", "summary", "results"}
+REPORTING = {"report", *PUBLISHING}
 SCORING = {"decode", "score", *REPORTING}
 
 
 def test_the_first_run_has_every_stage_and_shares_what_it_can(built):
-    stages = {path.stem for path in (PACKAGE / "jobs").glob("[!_]*.py")}
-    assert set(built.made) == stages - {"prepare", "weights"}
-    assert built.made["train"] == ["crnn-mic, seed 0", "student, seed 0", "teacher, seed 0"]
+    assert set(STAGES) == {path.stem for path in (PACKAGE / "jobs").glob("[!_]*.py")}
+    assert set(built.made) == set(STAGES) - {"prepare", "weights"}
+    assert built.made["train"] == [
+        "crnn-mic, seed 0",
+        "student, seed 0; student-fusion, seed 0",
+        "teacher, seed 0",
+    ]
     assert list(built.summary().columns[:6]) == ["seed", "ER", "F", "LE", "LR", "SELD"]
 
 
@@ -44,13 +50,13 @@ def test_a_threshold_and_ensemble_members_train_nothing_and_switching_back_compu
     assert set(project.run("results/summary.csv")) == {"merge", *SCORING}
     assert (project / "results/summary.csv").read_text() != summary
     project.write(before)
-    assert set(project.run()) == {"results"}
+    assert set(project.run()) == PUBLISHING
     assert (project / "results/summary.csv").read_text() == summary
 
 
 def test_editing_an_imported_module_reruns_its_stages_and_editing_a_comment_does_not(project, tmp_path):
     checkout = tmp_path / "checkout"
-    for name in ("src", "rules", "profiles", "workflow"):
+    for name in ("src", "rules", "profiles", "workflow", "envs"):
         shutil.copytree(ROOT / name, checkout / name)
     shutil.copy(ROOT / "Snakefile", checkout)
     edited = {"env": os.environ | {"PYTHONPATH": str(checkout / "src")}}
@@ -112,7 +118,7 @@ def test_a_recording_replaced_with_its_size_and_old_mtime_is_noticed(project):
 
 def remembered(project):
     """The raw files whose hashes the project would take from memory."""
-    known = json.loads((project / ".seldflow/hashes.json").read_text())
+    known = read_record(project / ".seldflow/hashes.json")
     return [
         name
         for name, (seen, _) in known.items()
@@ -133,6 +139,7 @@ def test_a_lost_label_file_shows_in_the_results_and_an_edited_summary_is_restore
     project.run()
     (project / "results/summary.csv").write_text("junk")
     assert set(project.run()) == {"results"}
+    assert (project / "results/summary.kept-1.csv").read_text() == "junk"
     assert "1 test recording(s) have no labels" in project.output
     assert project.summary().notes.str.contains("only 1 of 2 test recordings").all()
 

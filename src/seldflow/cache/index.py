@@ -1,12 +1,13 @@
 """Indexes: which cache files make up each recording. With one, a cache is usable with no config."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
-from seldflow.errors import SeldflowError
+from seldflow.errors import DamagedFile, SeldflowError
 from seldflow.files.atomic import write_json
+from seldflow.files.hashing import hash_value
+from seldflow.files.records import read_json
 
 _FILES = ("features", "labels", "video")
 
@@ -37,7 +38,17 @@ def write_index(path: Path, views: Sequence[View]) -> None:
         files = {name: recording[name].relative_to(path.parents[1]) for name in _FILES if recording[name]}
         return recording | {name: file.as_posix() for name, file in files.items()}
 
-    write_json(path, [{**view, "recordings": list(map(relative, view["recordings"]))} for view in views])
+    stored = [{**view, "recordings": list(map(relative, view["recordings"]))} for view in views]
+    write_json(path, [view | {"xxh3": hash_value(view)} for view in stored])
+
+
+def read_views(path: Path) -> list[Any]:
+    """One project's index, as stored."""
+    views = read_json(path)
+    for view in views:
+        if "xxh3" in view and view.pop("xxh3") != hash_value(view):
+            raise DamagedFile(path)
+    return views
 
 
 def read_index(cache: Path, experiment: str | None, *, video: bool = False) -> View:
@@ -47,7 +58,7 @@ def read_index(cache: Path, experiment: str | None, *, video: bool = False) -> V
     """
     names, found = [], []
     for path in sorted((cache / "index").glob("[!.]*.json")):
-        views = json.loads(path.read_bytes())
+        views = read_views(path)
         names += [f"{path.stem}/{name}" for view in views for name in view["experiments"]]
         for view in views:
             aliases = [alias for name in view.pop("experiments") for alias in (name, f"{path.stem}/{name}")]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import h5py
 import numpy as np
 
-from seldflow.errors import SeldflowError
+from seldflow.errors import DamagedFile, SeldflowError
 
 
 class Stored(NamedTuple):
@@ -35,5 +35,5 @@ class Stored(NamedTuple):
             finally:
                 os.close(descriptor)
             if count != rows.nbytes:
-                raise SeldflowError(f"{self.path}: is truncated. Delete it, and it is made again.")
+                raise DamagedFile(self.path, "is truncated")
         return rows

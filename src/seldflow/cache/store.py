@@ -2,8 +2,9 @@
 
 import io
 import json
+import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,14 @@ import h5py
 import numpy as np
 import xxhash
 
-from seldflow.errors import SeldflowError
+from seldflow.errors import DamagedFile, SeldflowError
 from seldflow.files.atomic import atomic
+from seldflow.files.hashing import hash_value, signature
 
 FORMAT_VERSION = 1
-_CHECKSUM_BLOCK = 1 << 22
+_CHECKSUM_BLOCK = 1 << 20
+DESCRIPTION = "description_xxh3"
+_intact: set[tuple[Any, ...]] = set()
 
 
 class _Output(io.FileIO):
@@ -54,6 +58,7 @@ def create(path: Path, content: str, **attributes: Any) -> Iterator[h5py.File]:
         for dataset in file.values():
             if "xxh3" not in dataset.attrs:
                 dataset.attrs["xxh3"] = checksum(dataset)
+        file.attrs[DESCRIPTION] = _describe(file)
 
 
 def add(file: h5py.File, name: str, array: np.ndarray, axes: str, **attributes: Any) -> None:
@@ -71,22 +76,53 @@ def checksum(array: np.ndarray | h5py.Dataset) -> str:
     return digest.hexdigest()
 
 
-def open_file(path: Path) -> h5py.File:
-    """Open a cache file to read. Finished files never change, so no lock is taken (NFS, Lustre)."""
-    try:
-        file = h5py.File(path, "r", locking=False)
-    except OSError as error:
-        raise SeldflowError(f"{path}: cannot be read ({error}). Delete it, and it is made again.") from error
+def _describe(file: h5py.File) -> str:
+    """A checksum of what the arrays' own checksums leave out: names, shapes, types and file attributes."""
+    attributes = {name: str(value) for name, value in file.attrs.items() if name != DESCRIPTION}
+    return hash_value([attributes, {name: [data.shape, data.dtype.str] for name, data in file.items()}])
+
+
+def _check(file: h5py.File, path: Path) -> None:
+    """Once for each file and process, as most files are opened several times."""
+    seen = (path, *signature(path))
+    if seen in _intact:
+        return
+    for name, data in file.items():
+        if checksum(data) != data.attrs["xxh3"]:
+            raise DamagedFile(path, f"{name} is damaged")
+    if DESCRIPTION in file.attrs and file.attrs[DESCRIPTION] != _describe(file):
+        raise DamagedFile(path, "its description is damaged")
+    _intact.add(seen)
+
+
+def open_file(path: Path, *, verify: bool = True) -> h5py.File:
+    """Open a cache file to read, once all its checksums agree.
+
+    Finished files never change, so no lock is taken (NFS, Lustre).
+    """
+    with ExitStack() as on_failure:
+        try:
+            file = on_failure.enter_context(h5py.File(path, "r", locking=False))
+            _require_known_format(file, path)
+            if verify:
+                _check(file, path)
+        except (FileNotFoundError, PermissionError) as error:
+            raise SeldflowError(f"{path}: {os.strerror(error.errno or 0)}.") from error
+        except (OSError, KeyError, RuntimeError, AttributeError, TypeError, ValueError) as error:
+            raise DamagedFile(path, f"cannot be read ({error})") from error
+        on_failure.pop_all()
+    return file
+
+
+def _require_known_format(file: h5py.File, path: Path) -> None:
     version = file.attrs.get("seldflow_format")
-    if version is None or version > FORMAT_VERSION:
-        file.close()
-        if version is None:
-            raise SeldflowError(f"{path}: not a seldflow cache file.")
+    if version is None:
+        raise SeldflowError(f"{path}: not a seldflow cache file.")
+    if version > FORMAT_VERSION:
         raise SeldflowError(
             f"{path}: has cache format {version}, and this seldflow reads up to {FORMAT_VERSION}. "
             "Upgrade seldflow."
         )
-    return file
 
 
 def read(path: Path) -> Mapping[str, np.ndarray]:

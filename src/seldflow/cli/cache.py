@@ -10,7 +10,7 @@ from seldflow.cli.options import CONFIG, ConfigFile
 from seldflow.errors import SeldflowError
 
 app = typer.Typer(
-    help="List, verify and prune a cache.\n\nExample: seldflow cache list",
+    help="List, verify, repair and prune a cache.\n\nExample: seldflow cache list",
     rich_markup_mode=None,
     invoke_without_command=True,
 )
@@ -42,7 +42,7 @@ def list_files(folder: Folder = None) -> None:
     for path in cache_files(cache := _folder(folder)):
         groups[path.parent].append(path)
     for place, paths in groups.items():
-        with store.open_file(paths[0]) as file:
+        with store.open_file(paths[0], verify=False) as file:
             settings = file.attrs.get("settings", "")
         size_mb = sum(path.stat().st_size for path in paths) / 1e6
         print(f"{place.relative_to(cache)!s:32} {len(paths):6} files {size_mb:10.1f} MB  {settings}")
@@ -50,21 +50,31 @@ def list_files(folder: Folder = None) -> None:
 
 @app.command()
 def verify(folder: Folder = None) -> None:
-    """Read every array, and compare it with its checksum.
+    """Compare every file with its checksum: in a cache, or by default in all of this project.
 
     Example: seldflow cache verify /mnt/colleague/cache
     """
-    from seldflow.cache import maintenance
-    from seldflow.checks.findings import Findings
-    from seldflow.runtime.progress import track
+    from seldflow.checks.damage import find_damage
 
-    findings, paths = Findings(), maintenance.cache_files(_folder(folder))
-    for path in track(paths, "Verifying"):
-        with findings.collecting():
-            maintenance.verify(path)
-    if findings.errors:
-        raise SeldflowError("\n".join(findings.errors))
-    print(f"All {len(paths)} files match their checksums.")
+    faults, count = find_damage(_folder(folder), with_project=not folder)
+    if faults:
+        raise SeldflowError("\n".join(map(str, faults)))
+    print(f"All {count} files match their checksums.")
+
+
+@app.command()
+def repair(config: ConfigFile = CONFIG) -> None:
+    """Delete the damaged files, and all that may have come from them. The next run makes them again.
+
+    Example: seldflow cache repair
+    """
+    from seldflow.checks.damage import repair
+    from seldflow.config.loading import read_config
+
+    deleted = repair(read_config(config))
+    for path in deleted:
+        print(path)
+    print(f"Deleted {len(deleted)} files and folders. Run again." if deleted else "Nothing is damaged.")
 
 
 @app.command()
@@ -73,29 +83,24 @@ def prune(
         bool, typer.Option("--delete", help="Delete them. Otherwise they are only shown.")
     ] = False,
     others: Annotated[
-        bool, typer.Option("--others", help="Include files that only other projects use.")
+        bool, typer.Option("--others", help="Include files that only other projects and configs use.")
     ] = False,
     config: ConfigFile = CONFIG,
 ) -> None:
-    """Show, or delete, the cache files that this project's config no longer uses.
+    """Show, or delete, what nobody uses any more in the cache, runs/ and scenes/.
 
     Example: seldflow cache prune --delete
     """
-    from seldflow.cache.maintenance import claims, unused_files
+    from seldflow.cache import maintenance
+    from seldflow.checks.unused import find_unused
     from seldflow.config.loading import read_config
-    from seldflow.planning.inventory import IN_USE
-    from seldflow.planning.memory import project_id
-    from seldflow.planning.project import Plan
 
-    plan = Plan(read_config(config), "features")
-    cache, in_use = plan.graph.cache, set(plan.cache_files())
-    for project, files in claims(cache, IN_USE).items():
-        in_use.update(files if project != project_id() and not others else ())
-    unused = unused_files(cache, in_use, plan.graph.inventory.protected)
-    size_mb = sum(path.stat().st_size for path in unused) / 1e6
-    for path in unused:
+    unused = find_unused(read_config(config), others=others)
+    paths = [path for files in unused.values() for path in files]
+    size_mb = sum(path.stat().st_size for path in paths) / 1e6
+    for path in paths:
         print(path)
-        if delete:
-            path.unlink()
+    for root, files in unused.items() if delete else ():
+        maintenance.delete(root, files)
     outcome = "Deleted" if delete else "With --delete, this would delete"
-    print(f"{outcome} {len(unused)} files, {size_mb:.1f} MB.")
+    print(f"{outcome} {len(paths)} files, {size_mb:.1f} MB.")

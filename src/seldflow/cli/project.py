@@ -13,6 +13,8 @@ from seldflow.errors import SeldflowError, some, warn
 from seldflow.runtime.packaged import packaged
 
 _TARGETS = ("all", "features", "download")
+_TAKING_TARGETS = {"--cores", "-c", "--jobs", "-j", "--forcerun", "-R", "--until", "-U", "--omit-from", "-O"}
+_TAKING_TARGETS |= {"--prioritize", "-P", "--report"}
 
 
 def init(
@@ -38,16 +40,17 @@ def init(
 
 
 def run(context: typer.Context) -> None:
-    """Run the workflow in this folder. The targets are all, features and download.
+    """Run the workflow in this folder. The targets are all, features, download, and paths in results/.
 
-    All arguments go to Snakemake. `--profile slurm` names the packaged Slurm profile.
+    All arguments go to Snakemake. `--profile slurm` names the packaged Slurm profile, and `--snakefile` a
+    Snakefile of your own.
 
     Example: seldflow run --cores 8 all
     """
     # Options such as --configfile and --config would take a target that follows them as one more value.
     targets, options = [], ["--snakefile", str(packaged("Snakefile"))]
     for before, argument in zip([None, *context.args], context.args, strict=False):
-        if argument in _TARGETS and not (argument == "all" and before in ("--cores", "-c", "--jobs", "-j")):
+        if (argument in _TARGETS or argument.startswith("results/")) and before not in _TAKING_TARGETS:
             targets.append(argument)
         elif (before, argument) == ("--profile", "slurm"):
             options.append(str(packaged("profiles/slurm")))
@@ -90,6 +93,7 @@ def status(
     from seldflow.config.loading import read_config
     from seldflow.planning.changes import changes
     from seldflow.planning.project import Plan, missing_raw_data
+    from seldflow.planning.stages import STAGES
 
     if target not in _TARGETS[:2]:
         raise SeldflowError(f"Unknown target {target!r}. Use all or features.")
@@ -102,7 +106,7 @@ def status(
         print("Everything is up to date.")
         return
     stages = defaultdict(list)
-    for task in plan.missing:
+    for task in sorted(plan.missing, key=lambda task: list(STAGES).index(task.step.stage)):
         stages[task.step.stage].append(task.name)
     print("Would run:")
     for stage, names in stages.items():

@@ -28,3 +28,14 @@ class Settings(BaseModel):
 
     def __hash__(self) -> int:
         return hash(repr(self))
+
+
+def below(root: Path, value: Any) -> Any:
+    """Settings whose relative paths start from `root`."""
+    if isinstance(value, Path):
+        return root / value
+    if isinstance(value, BaseModel):
+        return value.model_copy(update={name: below(root, item) for name, item in value})
+    if isinstance(value, dict):
+        return {name: below(root, item) for name, item in value.items()}
+    return tuple(below(root, item) for item in value) if isinstance(value, tuple) else value

@@ -1,5 +1,6 @@
 """Reading `config.yaml`, and resolving its experiments."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -9,6 +10,7 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from seldflow.config.base import below
 from seldflow.config.model import BUILT_IN
 from seldflow.config.project import Experiment, Project, Recipe
 from seldflow.config.yaml_files import read_yaml
@@ -16,6 +18,7 @@ from seldflow.errors import SeldflowError
 
 _EXPERIMENT_NAME = re.compile(r"[^\W_][\w+. -]{0,79}")
 _OF_MEMBERS = {"features", "events", "synthesis", "data", "model", "training", "prediction"}
+_HARDWARE = {"device", "gpus", "cluster"}
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -62,11 +65,16 @@ def _keys_at(model: type[BaseModel], place: tuple[Any, ...]) -> list[str]:
 
 
 class Config:
-    """A validated project, with its experiments in full. Each comes after those that it builds on."""
+    """A validated project, with its experiments in full. Each comes after those that it builds on.
 
-    def __init__(self, values: Mapping[str, Any], origin: str = "config") -> None:
-        self._origin = origin
-        self.project = validate(Project, values, f"{origin}: ")
+    `root` is the project folder. `identity` tells a project's configs apart, and outlasts edits to a file.
+    """
+
+    def __init__(
+        self, values: Mapping[str, Any], origin: str = "config", *, root: Path = Path(), identity: Any = None
+    ) -> None:
+        self._origin, self.root, self.identity = origin, root, identity
+        self.project = self._validate(Project, values, f"{origin}: ")
         self._shared = {key: value for key, value in values.items() if key in Recipe.model_fields}
         self._overrides = {name: own or {} for name, own in self.project.experiments.items()} or {
             "default": {}
@@ -89,6 +97,10 @@ class Config:
         for name in self.project.compare or ():
             self._require(name, "compare", ())
 
+    def _validate(self, model: type[Model], values: Mapping[str, Any], origin: str) -> Model:
+        settings = validate(model, values, origin)
+        return settings if self.root == Path() else below(self.root, settings)
+
     def _require(self, name: str, asker: str, chain: tuple[str, ...]) -> None:
         if name not in self._overrides:
             raise SeldflowError(f"{self._origin}: {asker}: there is no experiment {name!r}.")
@@ -108,7 +120,7 @@ class Config:
         origin = f"{self._origin}: experiments.{name}"
         if not _EXPERIMENT_NAME.fullmatch(name):
             raise SeldflowError(f"{origin}: names a folder, so use letters, digits, spaces and _ + . - only.")
-        experiment = validate(Experiment, self._values(name), f"{origin}.")
+        experiment = self._validate(Experiment, self._values(name), f"{origin}.")
         for parent in experiment.parents:
             self._require(parent, f"experiments.{name}", (*chain, name))
             self._resolve(parent, (*chain, name))
@@ -181,8 +193,8 @@ def _without_effect(own: Mapping[str, Any], experiment: Experiment) -> str | Non
     return None
 
 
-def read_config(*paths: Path, overrides: Mapping[str, Any] | None = None) -> Config:
-    """Later files override earlier ones. Paths in them are relative to the project folder."""
+def read_config(*paths: Path, overrides: Mapping[str, Any] | None = None, root: Path = Path()) -> Config:
+    """Later files override earlier ones. Paths in them are relative to the project folder, `root`."""
     values: dict[str, Any] = {}
     for path in paths:
         if not path.exists():
@@ -190,7 +202,11 @@ def read_config(*paths: Path, overrides: Mapping[str, Any] | None = None) -> Con
                 f"{path}: not found. Work in a project folder; `seldflow init DIR` makes one."
             )
         values = merge(values, read_yaml(path))
-    return Config(merge(values, overrides or {}), " + ".join(map(str, paths)))
+    merged, names = merge(values, overrides or {}), [os.path.relpath(path) for path in paths]
+    differing = {
+        key: merged[key] for key in sorted(merged.keys() - _HARDWARE) if merged[key] != values.get(key)
+    }
+    return Config(merged, " + ".join(names) or "config", root=root, identity=[names, repr(differing)])
 
 
 def load_config(path: Path) -> Project:

@@ -50,6 +50,13 @@ class Experiment(Recipe):
         return tuple(name for name in (self.teacher, self.adapt, *self.ensemble) if name)
 
 
+class ClusterSettings(Settings):
+    gpu_partition: str | None = Field(
+        None, description="The Slurm partition of the jobs that use a GPU. By default, any that has GPUs."
+    )
+    max_minutes: PositiveInt = Field(1440, description="The most time that any attempt at a job asks for.")
+
+
 class Project(Recipe):
     datasets: tuple[DatasetSettings, ...] = Field((), description="The recordings.")
     downloads: tuple[DownloadSettings, ...] = Field((), description="Public data to fetch before all else.")
@@ -68,7 +75,8 @@ class Project(Recipe):
     cache: Location = Field(Path("cache"), description="The cache folder, which projects may share.")
     weights: Location = Field(Path("weights"), description="Where published weights are, or are saved.")
     snapshot: str | None = Field(
-        None, description="Whose inputs a shared cache stands for, if it has several."
+        None, description="The project in a shared cache whose record stands for inputs that are absent."
     )
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N.")
     gpus: PositiveInt = Field(1, description="GPUs for each training job. On the CPU, processes.")
+    cluster: ClusterSettings = ClusterSettings()

@@ -1,35 +1,15 @@
-"""Rule `results`: copy the current report, models and predictions to names that people can find."""
+"""Rule `results`: publish the report, and tidy what no config publishes any more."""
 
-import json
-import shutil
 from pathlib import Path
-from typing import Any
 
-from seldflow.config.inference import DecodingSettings, PredictionSettings, Usage
-from seldflow.files.atomic import atomic, write_json
-
-
-def run(
-    output: Path, *, report: Path, copies: dict[str, Path], usages: dict[str, Any], classes: list[str]
-) -> None:
-    with atomic(output.with_name("experiments")) as folder:
-        folder.mkdir()
-        for place, origin in copies.items():
-            (folder / place).parent.mkdir(parents=True, exist_ok=True)
-            if origin.is_dir():
-                shutil.copytree(origin, folder / place)
-            else:
-                shutil.copyfile(origin, folder / place)
-        for place, facts in usages.items():
-            write_json(folder / place, _usage(classes, **facts).model_dump())
-    for origin in sorted(report.iterdir(), key=lambda path: path.name == output.name):
-        with atomic(output.with_name(origin.name)) as partial:
-            shutil.copyfile(origin, partial)
+from seldflow.cache.claims import claimed
+from seldflow.jobs import publish
+from seldflow.reporting.published import REPORT_FILES, remove_unclaimed
+from seldflow.reporting.terminal import print_summary
 
 
-def _usage(
-    classes: list[str], prediction: PredictionSettings, decoding: DecodingSettings, decoded: Path | None
-) -> Usage:
-    used = json.loads((decoded / "thresholds.json").read_bytes()) if decoded else {}
-    thresholds = tuple(used.get(name, decoding.untuned_threshold) for name in classes)
-    return Usage(prediction=prediction, unify_deg=decoding.unify_deg, thresholds=thresholds)
+def run(output: Path, *, report: Path, after: list[Path]) -> None:
+    """`after` is each experiment's summary."""
+    publish.run(output, origins={name: report / name for name in REPORT_FILES})
+    remove_unclaimed(output.parent, claimed(output.parent))
+    print_summary(output, f"The report is {output.with_name('report.html')}.")

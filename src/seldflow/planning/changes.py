@@ -4,6 +4,8 @@ from collections import defaultdict
 from typing import Any
 
 from seldflow.errors import some
+from seldflow.files.seals import read_seal
+from seldflow.planning.graph import Task
 from seldflow.planning.memory import load_state, save_state
 from seldflow.planning.project import Plan
 from seldflow.recordings.manifest import MEDIA
@@ -37,8 +39,13 @@ def _describe(plan: Plan) -> dict[str, Any]:
     }
 
 
-def remember(plan: Plan) -> None:
-    save_state(_STATE, _describe(plan))
+def remember_if_finished(plan: Plan) -> None:
+    def is_finished(task: Task) -> bool:
+        seal = read_seal(task.output) if task.sealed else None
+        return task.is_done() and (not seal or seal.key == task.key)
+
+    if all(map(is_finished, reversed(plan.missing))):
+        save_state(_STATE, _describe(plan))
 
 
 def changes(plan: Plan) -> list[str]:
@@ -64,8 +71,9 @@ def changes(plan: Plan) -> list[str]:
         if before["files"].get(p, digest in known and digest) != digest
     ]:
         lines.append(f"new or changed file: {some(new)}")
-    if edited := [
-        module for module, digest in now["code"].items() if before["code"].get(module, digest) != digest
-    ]:
+    code = plan.graph.code
+    # Released code is keyed by its revision, so an upgrade's edits are no reason in themselves.
+    keyed = {m for name, used in code.used.items() if not code.is_released(name) for m in used}
+    if edited := [m for m in sorted(keyed) if before["code"].get(m, now["code"][m]) != now["code"][m]]:
         lines.append(f"code: {some(edited)}")
     return lines

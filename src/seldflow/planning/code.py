@@ -1,7 +1,7 @@
 """Keys for code: a stage reruns when its module changes, or one that this imports.
 
-`revisions.json` pairs each stage's revision with the digest of its released code. Released code is keyed
-by its revision, so an upgrade that changes no result keeps every cache; edited code is keyed by its digest.
+`released_code.json` holds the digest of each module as released. A released stage is keyed by its revision, so
+an upgrade that changes no result keeps every cache; edited code is keyed by its digest.
 """
 
 import json
@@ -14,9 +14,12 @@ from typing import Any
 from seldflow.files.hashing import hash_value
 from seldflow.files.modules import read_module
 from seldflow.planning.memory import FileMemory
+from seldflow.planning.stages import STAGES
 
 PACKAGE = Path(__file__).parents[1]
-REVISIONS = Path(__file__).with_name("revisions.json")
+RELEASED_CODE = Path(__file__).with_name("released_code.json")
+_OURS = "seldflow."
+_NEVER_KEYED = ("planning", "checks", "controller", "cli")
 
 
 class CodeKeys:
@@ -25,28 +28,35 @@ class CodeKeys:
         self.used: dict[str, dict[str, str]] = {}
         """For each stage and plug-in that was keyed, the digest of each of its modules."""
         self._files: dict[str, str] = {}
-        self._revisions = json.loads(REVISIONS.read_bytes())
+        self._released = json.loads(RELEASED_CODE.read_bytes())
         self._locate = cache(_locate)
         self.stage = cache(self._stage)
         self.plug_in = cache(self._plug_in)
-
-    def digest(self, stage: str) -> str:
-        self.used[stage] = self._modules(f"seldflow.jobs.{stage}", ())
-        return hash_value(self.used[stage])
 
     def files(self, starts: Iterable[str]) -> dict[str, list[Any]]:
         """For the modules of those stages and plug-ins, what was seen of each file."""
         paths = {self._files[module] for start in starts for module in self.used[start]}
         return {path: self.memory.seen[path] for path in paths}
 
+    def is_released(self, start: str) -> bool:
+        """Of a stage or plug-in that was keyed."""
+        return all(self._released.get(module) == digest for module, digest in self.used[start].items())
+
     def _stage(self, stage: str) -> str:
-        digest, released = self.digest(stage), self._revisions.get(stage, {})
-        return f"revision {released['revision']}" if released.get("digest") == digest else digest
+        self.used[stage] = self._modules(f"seldflow.jobs.{stage}", ())
+        return (
+            f"revision {STAGES[stage].revision}" if self.is_released(stage) else hash_value(self.used[stage])
+        )
 
     def _plug_in(self, module: str) -> str:
         """Follows imports in the plug-in's own package and in the project folder, but not into libraries."""
-        self.used[module] = self._modules(module, (Path.cwd(), *(Path(entry) for entry in sys.path)))
-        return hash_value(self.used[module])
+        used = self.used[module] = self._modules(module, (Path.cwd(), *(Path(entry) for entry in sys.path)))
+        own = {name: digest for name, digest in used.items() if not name.startswith(_OURS)}
+        if any(self._released.get(name) != used[name] for name in used.keys() - own.keys()):
+            return hash_value(used)
+        imported = [name for importer in own for name in self.memory.seen[self._files[importer]][1][1]]
+        entries = [name for name in (module, *imported) if name in used and name not in own]
+        return hash_value(own | _as_in_format_1(entries))
 
     def _modules(self, start: str, search: tuple[Path, ...]) -> dict[str, str]:
         home = next((root for root in search if self._locate(root, start)), None)
@@ -74,6 +84,27 @@ class CodeKeys:
                 package = name if path.stem == "__init__" else name.rpartition(".")[0]
                 pending.extend(_absolute(imported, package) for imported in imports)
         return digests
+
+
+def _as_in_format_1(entries: list[str]) -> dict[str, str]:
+    """The digests that our modules, and those that they imported, had in the first release.
+
+    A plug-in's key counts released modules by these, so that an upgrade does not move it. A change that alters
+    a result raises the revision of the stage that runs the plug-in.
+    """
+    table = json.loads(Path(__file__).with_name("first_code.json").read_bytes())
+    digests: dict[str, str] = {}
+    while entries:
+        if (name := entries.pop()) not in digests:
+            digests[name], *imports = table.get(name.removeprefix(_OURS), "later").split()
+            entries += [_OURS + imported for imported in imports]
+    return digests
+
+
+def released_modules() -> dict[str, str]:
+    """The digest of each module that a stage or a plug-in may import, as it is now."""
+    paths = (path for path in sorted(PACKAGE.rglob("[!_]*.py")) if path.parent.name not in _NEVER_KEYED)
+    return {".".join(p.relative_to(PACKAGE.parent).with_suffix("").parts): read_module(p)[0] for p in paths}
 
 
 def _locate(root: Path, module: str) -> Path | None:

@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from seldflow.config.loading import Config
+from seldflow.config.model import ModelSettings
 from seldflow.config.project import Experiment
 from seldflow.errors import SeldflowError
 from seldflow.planning.features import Caches, Planned
-from seldflow.planning.graph import Graph, Task
+from seldflow.planning.graph import Arguments, Graph, Task
+from seldflow.planning.plug_ins import plug_in_of
+from seldflow.planning.settings import keyed_settings
 
 ENSEMBLE_THRESHOLD = 0.4
 _TRAINING_COST = 0.004  # seconds per second of audio, for a small network
@@ -25,8 +29,19 @@ class System:
     scores: dict[str, Task] = field(default_factory=dict)
 
 
+@dataclass
+class _Data:
+    """The recordings of the experiments that have the same data, as the arguments that their tasks take."""
+
+    seen: Arguments
+    recordings: dict[str, dict[str, Planned]]
+    unlabelled: dict[str, Arguments]
+    """Without labels, so that correcting one predicts nothing again."""
+
+
 def plan_systems(graph: Graph, config: Config, caches: Caches) -> dict[tuple[str, int], System]:
     systems: dict[tuple[str, int], System] = {}
+    shared: dict[tuple[Any, ...], _Data] = {}
     for name, experiment in config.experiments.items():
         for seed in config.project.seeds:
             title, parents = f"{name}, seed {seed}", [systems[parent, seed] for parent in experiment.parents]
@@ -34,21 +49,16 @@ def plan_systems(graph: Graph, config: Config, caches: Caches) -> dict[tuple[str
                 system = _ensemble(graph, title, parents, caches.classes)
             else:
                 recordings = caches.recordings(name, experiment)
-                system = _networks(graph, title, experiment, seed, recordings, parents, caches.classes)
+                identity = (id(recordings), experiment.training.validation)
+                if identity not in shared:
+                    shared[identity] = _data(graph, title, experiment, recordings)
+                system = _networks(graph, title, experiment, seed, shared[identity], parents, caches.classes)
             _decode_and_score(graph, title, experiment, system, caches)
             systems[name, seed] = system
     return systems
 
 
-def _networks(
-    graph: Graph,
-    title: str,
-    experiment: Experiment,
-    seed: int,
-    recordings: list[Planned],
-    parents: Sequence[System],
-    classes: list[str],
-) -> System:
+def _data(graph: Graph, title: str, experiment: Experiment, recordings: list[Planned]) -> _Data:
     training, video = experiment.training, experiment.model.video
     # The test split reaches training only under its named option.
     splits = {"held-out": ("train", "validation"), "none": ("train",), "test": ("train", "test")}[
@@ -64,45 +74,73 @@ def _networks(
     if training.validation == "test":
         # Marked as recorded, so that no training room is held out besides.
         seen = [r | {"synthetic": False} if r["split"] == "test" else r for r in seen]
+    groups = {split: [r for r in recordings if r["split"] == split] for split in ("test", "eval")}
+    groups["validation"] = seen if training.validation != "none" else []
+    groups = {split: group for split, group in groups.items() if group}
+    return _Data(
+        Arguments.of(seen, graph),
+        {split: {r["name"]: r for r in group} for split, group in groups.items()},
+        {
+            split: Arguments.of([r | {"labels": None} for r in group], graph)
+            for split, group in groups.items()
+        },
+    )
+
+
+def _networks(
+    graph: Graph,
+    title: str,
+    experiment: Experiment,
+    seed: int,
+    data: _Data,
+    parents: Sequence[System],
+    classes: list[str],
+) -> System:
+    training, video = experiment.training, experiment.model.video
     arguments: dict[str, Any] = {
         "model": experiment.model,
         "training": training,
         "kind": experiment.features.kind,
         "classes": classes,
-        "recordings": seen,
-        "video": experiment.video.model_dump(mode="json") if video else None,
+        "recordings": data.seen,
+        "video": keyed_settings(experiment.video) if video else None,
     }
     for setting, path in (("start_from", training.start_from), ("scaler", training.scaler)):
         if path:
             arguments[setting] = graph.inventory.file(f"{setting}/{title.partition(',')[0]}", path)
+    if training.start_from and (plug_in := _plug_in_of(graph, training.start_from)):
+        arguments["starts_as"] = ModelSettings(**plug_in)
     if parents:
         arguments["teacher" if experiment.teacher else "start_from"] = parents[0].checkpoints[0]
     step = graph.step("train", arguments, root=graph.runs, suffix=".pt")
     cost_s = training.steps * training.batch_size * training.clip_s * _TRAINING_COST
     cost_s = min(cost_s, 60 * (training.minutes or cost_s))
-    system = System()
-    for index in range(len(classes)) if experiment.adapt else [None]:
-        label = title if index is None else f"{title}, {classes[index]}"
-        task = step.task(label, {"seed": seed, "only_class": index}, cost_s=cost_s)
+    system = System(recordings=data.recordings)
+    titles = [f"{title}, {name}" for name in classes] if experiment.adapt else [title]
+    for index, name in enumerate(titles):
+        task = step.task(
+            name, {"seed": seed, "only_class": index if experiment.adapt else None}, cost_s=cost_s
+        )
         task.parts = (task.output.with_suffix("") / "record.json",)
         system.checkpoints.append(task)
-    groups = {split: [r for r in recordings if r["split"] == split] for split in ("test", "eval")}
-    for split, group in (groups | {"validation": seen if training.validation != "none" else []}).items():
-        if group:
-            system.recordings[split] = {recording["name"]: recording for recording in group}
-            # Without labels, so that correcting one predicts nothing again.
-            unlabelled = [recording | {"labels": None} for recording in group]
-            shared = {"prediction": experiment.prediction, "split": split, "recordings": unlabelled}
-            step = graph.step("predict", shared, root=graph.runs)
-            each_s = min(cost_s / 20, len(group))
-            outputs = [
-                step.task(f"{t.name}, {split}", {"model": t}, cost_s=each_s) for t in system.checkpoints
-            ]
-            merged = (
-                _merge(graph, title, outputs, split, classes, by_class=True) if experiment.adapt else None
-            )
-            system.outputs[split] = merged or outputs[0]
+    for split, unlabelled in data.unlabelled.items():
+        shared = {"prediction": experiment.prediction, "split": split, "recordings": unlabelled}
+        step = graph.step("predict", shared, root=graph.runs)
+        each_s = min(cost_s / 20, len(data.recordings[split]))
+        outputs = [
+            step.task(f"{name}, {split}", {"model": model}, cost_s=each_s)
+            for name, model in zip(titles, system.checkpoints, strict=True)
+        ]
+        merged = _merge(graph, title, outputs, split, classes, by_class=True) if experiment.adapt else None
+        system.outputs[split] = merged or outputs[0]
     return system
+
+
+def _plug_in_of(graph: Graph, checkpoint: Path) -> dict[str, Any] | None:
+    """The file decides the network, so a plug-in that it names belongs in the key."""
+    if not checkpoint.exists() and not graph.inventory.recorded("plug-in", checkpoint):
+        return None
+    return graph.inventory.derived("plug-in", checkpoint, plug_in_of)
 
 
 def _merge(

@@ -7,7 +7,6 @@ from seldflow.config.features import AUDIO_FORMAT
 from seldflow.config.project import Experiment
 from seldflow.errors import SeldflowError, some
 from seldflow.planning.graph import Graph, Step, Task
-from seldflow.planning.memory import project_id
 from seldflow.planning.recordings import Manifest
 from seldflow.planning.synthesis import plan_synthesis
 from seldflow.planning.video import plan_video
@@ -54,7 +53,7 @@ class Caches:
     def plan_index(self) -> None:
         if self.graph.inventory.shareable:
             views = [{key: view[key] for key in view if key != "selection"} for view in self._views.values()]
-            path = self.graph.cache / "index" / f"{project_id()}.json"
+            path = self.graph.cache / "index" / f"{self.graph.inventory.project}.json"
             self.graph.step("index").task("index", {"views": views}, output=path, stamped=True)
 
     @cached_property

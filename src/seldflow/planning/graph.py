@@ -19,7 +19,10 @@ from seldflow.files.hashing import Source, hash_value
 from seldflow.planning.code import CodeKeys
 from seldflow.planning.inventory import Inventory
 from seldflow.planning.memory import STATE
-from seldflow.runtime.worker import is_done
+from seldflow.planning.plug_ins import files_named_by
+from seldflow.planning.settings import keyed_settings
+from seldflow.planning.stages import STAGES
+from seldflow.runtime.orders import is_done
 
 _PLUG_IN = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
 
@@ -33,53 +36,67 @@ class Part(NamedTuple):
 
 @dataclass(eq=False)
 class Arguments:
-    """A job's arguments: JSON data, Settings, Sources, Tasks and Parts, nested in lists and dicts.
+    """JSON data, Settings, Sources, Tasks, Parts and other Arguments, nested in lists and dicts.
 
     `keyed` is their JSON form for the key. In `resolved`, for the job, Tasks and Parts have become paths.
+    A long list that many tasks take is made into Arguments once, and handed to each of them.
     """
 
-    keyed: dict[str, Any] = field(default_factory=dict)
-    resolved: dict[str, Any] = field(default_factory=dict)
+    keyed: Any = None
+    resolved: Any = None
     needs: list["Task"] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
+    """Where only one file of a needed task is read."""
     sources: list[Source] = field(default_factory=list)
     plug_ins: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, values: Mapping[str, Any], code: CodeKeys) -> "Arguments":
+    def of(cls, value: Any, graph: "Graph") -> "Arguments":
         arguments = cls()
-        arguments.keyed, arguments.resolved = arguments._split(dict(values), code)
+        arguments.keyed, arguments.resolved = arguments._split(value, graph)
         return arguments
 
-    def _split(self, value: Any, code: CodeKeys) -> tuple[Any, Any]:
+    def _split(self, value: Any, graph: "Graph") -> tuple[Any, Any]:
         if value is None or isinstance(value, str | int | float):
             return value, value
+        if isinstance(value, dict):
+            pairs = {name: self._split(item, graph) for name, item in value.items()}
+            return {n: pair[0] for n, pair in pairs.items()}, {n: pair[1] for n, pair in pairs.items()}
         if isinstance(value, Source):
             self.sources.append(value)
             return value.hash, value
+        if isinstance(value, Part):
+            self.needs.append(value.task)
+            self.parts.append(value)
+            return f"@{value.task.key}/{value.task.parts.index(value.path)}", value.path
+        if isinstance(value, list | tuple):
+            items = [self._split(item, graph) for item in value]
+            return [pair[0] for pair in items], [pair[1] for pair in items]
+        if isinstance(value, Arguments):
+            self.needs += value.needs
+            self.parts += value.parts
+            self.sources += value.sources
+            self.plug_ins += value.plug_ins
+            return value.keyed, value.resolved
         if isinstance(value, Task):
             self.needs.append(value)
             return f"@{value.key}", value.output
-        if isinstance(value, Part):
-            self.needs.append(value.task)
-            return f"@{value.task.key}/{value.task.parts.index(value.path)}", value.path
         if isinstance(value, BaseModel):
-            return self._with_plug_in_code(value.model_dump(mode="json"), code), value
-        if isinstance(value, dict):
-            pairs = {name: self._split(item, code) for name, item in value.items()}
-            return {n: pair[0] for n, pair in pairs.items()}, {n: pair[1] for n, pair in pairs.items()}
-        if isinstance(value, list | tuple):
-            items = [self._split(item, code) for item in value]
-            return [pair[0] for pair in items], [pair[1] for pair in items]
+            return self.with_plug_ins(keyed_settings(value), graph), value
         raise TypeError(f"A {type(value).__name__} cannot be part of a key.")
 
-    def _with_plug_in_code(self, value: Any, code: CodeKeys) -> Any:
-        if isinstance(value, dict):
-            return {name: self._with_plug_in_code(item, code) for name, item in value.items()}
+    def with_plug_ins(self, value: Any, graph: "Graph") -> Any:
+        """Settings, with the code of each plug-in and the content of the files that its options name."""
+        if isinstance(value, Mapping):
+            keyed = {name: self.with_plug_ins(item, graph) for name, item in value.items()}
+            if files := files_named_by(value.get("options"), graph.inventory, graph.outputs):
+                keyed["files"] = self._split(files, graph)[0]
+            return keyed
         if isinstance(value, list):
-            return [self._with_plug_in_code(item, code) for item in value]
+            return [self.with_plug_ins(item, graph) for item in value]
         if isinstance(value, str) and _PLUG_IN.fullmatch(value):
             self.plug_ins.append(module := value.partition(":")[0])
-            return f"{value} (code {code.plug_in(module)})"
+            return f"{value} (code {graph.code.plug_in(module)})"
         return value
 
 
@@ -93,15 +110,27 @@ class Task:
     parts: tuple[Path, ...] = ()
     cost_s: float = 0.0
     stamped: bool = False
+    aliases: list[str] = field(default_factory=list)
+    """The names under which it was asked for again."""
 
     @property
     def needs(self) -> list["Task"]:
         return [*self.step.arguments.needs, *self.arguments.needs]
 
+    @cached_property
+    def follows(self) -> list["Task"]:
+        """The tasks that it needs and that are jobs of their own."""
+        return [] if self.step.batched else [n for n in dict.fromkeys(self.needs) if not n.step.batched]
+
     @property
     def stamp(self) -> Path | None:
         """Holds the key that made an output whose path does not show it."""
         return STATE / "stamps" / hash_value(os.fspath(self.output)) if self.stamped else None
+
+    @property
+    def sealed(self) -> bool:
+        """A batch's HDF5 files hold their own checksums. All else that has a key in its path gets a seal."""
+        return not self.stamped and not (self.step.batched and self.output.suffix == ".h5")
 
     def is_done(self) -> bool:
         return is_done(self.key, self.output, self.parts, self.stamp)
@@ -122,7 +151,11 @@ class Step:
     suffix: str
     on_demand: bool
     arguments: Arguments
-    tasks: dict[str, Task] = field(default_factory=dict)
+    tasks: dict[tuple[str, Path | None], Task] = field(default_factory=dict)
+
+    @cached_property
+    def batched(self) -> bool:
+        return STAGES[self.stage].jobs == "batched"
 
     @cached_property
     def folder(self) -> Path:
@@ -144,24 +177,28 @@ class Step:
         unique as the key, unless it is `stamped`: the key that made it is then remembered apart. `parts`
         are further files that the job writes before `output`.
         """
-        own = Arguments.of(arguments or {}, self.graph.code)
+        own = Arguments.of(dict(arguments or {}), self.graph)
         key = hash_value([self.key, own.keyed])
-        if key not in self.tasks:
-            output = output or self.folder / f"{key}{self.suffix}"
-            self.tasks[key] = Task(self, name, key, output, own, tuple(parts), cost_s, stamped)
-            self.graph.tasks.append(self.tasks[key])
-        return self.tasks[key]
+        if task := self.tasks.get((key, output)):
+            task.aliases.append(name)
+            return task
+        path = output or self.folder / f"{key}{self.suffix}"
+        task = self.tasks[key, output] = Task(self, name, key, path, own, tuple(parts), cost_s, stamped)
+        self.graph.tasks.append(task)
+        return task
 
 
 class Graph:
-    """All tasks of a project, each after those that it needs. Paths are relative to the project folder."""
+    """All tasks of a project, each after those that it needs. `root` is the project folder."""
 
-    def __init__(self, cache: Path, weights: Path = Path("weights"), snapshot: str | None = None) -> None:
-        self.cache = cache
-        self.weights = weights
-        self.runs = Path("runs")
+    def __init__(
+        self, cache: Path, weights: Path = Path("weights"), snapshot: str | None = None, root: Path = Path()
+    ) -> None:
+        self.root, self.cache, self.weights = root, cache, weights
+        self.runs, self.scenes, self.results = root / "runs", root / "scenes", root / "results"
+        self.outputs = (cache, self.runs, self.scenes, self.results, root / "logs")
         self.code = CodeKeys()
-        self.inventory = Inventory(cache, snapshot)
+        self.inventory = Inventory(cache, snapshot, root)
         self.tasks: list[Task] = []
         self._steps: dict[str, Step] = {}
 
@@ -178,7 +215,7 @@ class Graph:
 
         Tasks `on_demand` run only when a missing file needs them.
         """
-        shared = Arguments.of(arguments or {}, self.code)
+        shared = Arguments.of(dict(arguments or {}), self)
         key = hash_value([stage, self.code.stage(stage), shared.keyed])
         if key not in self._steps:
             self._steps[key] = Step(self, stage, key, root or self.cache, suffix, on_demand, shared)

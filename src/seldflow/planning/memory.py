@@ -1,6 +1,5 @@
 """What a project remembers about files between runs, so that each is read once."""
 
-import json
 import os
 import secrets
 import time
@@ -9,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from seldflow.errors import SeldflowError
-from seldflow.files.atomic import write_text
-from seldflow.files.hashing import signature
+from seldflow.errors import DamagedFile, SeldflowError, warn
+from seldflow.files.hashing import hash_value, signature
+from seldflow.files.records import read_record, write_record
 from seldflow.runtime.progress import track
 
 STATE = Path(".seldflow")
@@ -19,19 +18,31 @@ _CLOCK_TICK_NS = 2 * 10**9
 
 
 def load_state(name: str) -> dict[str, Any]:
+    """All state can be worked out again, so a damaged file is named and then counts as absent."""
     path = STATE / f"{name}.json"
-    return json.loads(path.read_bytes()) if path.exists() else {}
+    try:
+        return read_record(path) if path.exists() else {}
+    except DamagedFile:
+        warn([f"{path}: was damaged, and is made again."])
+        path.unlink(missing_ok=True)
+        return {}
 
 
 def save_state(name: str, value: dict[str, Any]) -> None:
-    write_text(STATE / f"{name}.json", json.dumps(value))
+    write_record(STATE / f"{name}.json", value)
 
 
-def project_id() -> str:
+def project_id(cache: Path, root: Path = Path()) -> str:
     """Tells apart the projects that fill one cache, without naming a path or a user."""
-    if not (state := load_state("project")):
-        save_state("project", state := {"id": f"project-{secrets.token_hex(4)}"})
-    return state["id"]
+    state, here = load_state("project"), hash_value(os.fspath(Path.cwd()))
+    if "place" not in state:
+        state = {"id": state.get("id") or f"project-{secrets.token_hex(4)}", "place": here}
+        save_state("project", state)
+    # A copy of a project is another project, unless the cache was copied with it.
+    copied = state["place"] != here and not cache.resolve().is_relative_to(Path.cwd())
+    if not copied and root == Path():
+        return state["id"]
+    return f"project-{hash_value([state['id'], here * copied, os.fspath(root)])[:8]}"
 
 
 class FileMemory:

@@ -1,42 +1,77 @@
 """A project's whole graph, and the part of it that has yet to run."""
 
-from collections.abc import Iterable
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
 from typing import Literal
 
 from seldflow.config.loading import Config
 from seldflow.errors import SeldflowError
+from seldflow.files.hashing import hash_value
 from seldflow.planning.experiments import plan_systems
 from seldflow.planning.features import Caches
 from seldflow.planning.graph import Graph, Task
+from seldflow.planning.pending import Pending, RawDataGone
 from seldflow.planning.recordings import read_manifest
 from seldflow.planning.results import plan_results
 
 Target = Literal["all", "features", "download"]
-_INTERMEDIATE = ("keypoints", "tags")
-"""Stages that a shared cache may lack, as long as what was made from them is there."""
 
 
-def _new_graph(config: Config) -> Graph:
-    return Graph(config.project.cache, config.project.weights, config.project.snapshot)
+def new_graph(config: Config) -> Graph:
+    return Graph(config.project.cache, config.project.weights, config.project.snapshot, config.root)
 
 
-def missing_raw_data(config: Config) -> list[Task]:
+def plan_raw_data(config: Config) -> list[Task]:
     """Downloads and generated datasets. The rest can be planned only once their content is known."""
-    graph = _new_graph(config)
+    graph = new_graph(config)
     for wanted in config.project.downloads:
         graph.step("prepare").task(wanted.dataset, {"download": wanted}, output=wanted.path)
     for dataset in config.project.datasets:
         if dataset.generator:
             graph.step("prepare").task(dataset.label, {"dataset": dataset}, output=dataset.path, stamped=True)
     graph.code.memory.save()
-    return [task for task in graph.tasks if not task.is_done()]
+    return graph.tasks
+
+
+def missing_raw_data(config: Config) -> list[Task]:
+    """Those that must be made first. A download for which a shared cache stands is not among them."""
+    missing = [task for task in plan_raw_data(config) if not task.is_done()]
+    if (
+        not missing
+        or any(task.stamped for task in missing)
+        or not (config.project.cache / "inventory").is_dir()
+    ):
+        return [task for task in missing if task.stamped] or missing
+    graph = new_graph(config)
+    try:
+        Plan(config, "features", graph=graph)
+    except RawDataGone as error:
+        recalled = graph.inventory.recalled.items()
+        lacking = [path for path, value in recalled if any(h in json.dumps(value) for h in error.hashes)]
+    except SeldflowError:
+        lacking = graph.inventory.unknown
+    else:
+        lacking = []
+    if not graph.inventory.recalled:
+        return missing
+    return [task for task in missing if any(_lies_in(path, task.output) for path in lacking)]
 
 
 class Plan:
     """Given a list for `problems`, faults in the datasets go there, and planning goes on without them."""
 
-    def __init__(self, config: Config, target: Target = "all", problems: list[str] | None = None) -> None:
-        self.config, self.graph = config, (graph := _new_graph(config))
+    def __init__(
+        self,
+        config: Config,
+        target: Target = "all",
+        problems: list[str] | None = None,
+        *,
+        is_forced: Callable[[Task], bool] | None = None,
+        graph: Graph | None = None,
+    ) -> None:
+        self.config, self.graph = config, (graph := graph or new_graph(config))
         try:
             faults = [] if problems is None else problems
             self.manifest = read_manifest(graph.inventory, config.project, faults)
@@ -55,49 +90,35 @@ class Plan:
         finally:
             graph.inventory.hashes.save()
             graph.code.memory.save()
+        pending = Pending(graph, is_forced)
+        self.wanted = [task for task in graph.tasks if not task.step.on_demand or task in pending.remade]
+        self.missing, self.remade = pending.needed_for(self.wanted), pending.remade
         if target == "download":
-            self.missing = _missing(graph, (task for task in graph.tasks if task.step.stage == "weights"))
-        else:
-            self.missing = _missing(graph, (task for task in graph.tasks if not task.step.on_demand))
+            self.wanted = self.missing = [task for task in self.missing if task.step.stage == "weights"]
 
-    def cache_files(self) -> list[str]:
-        """What the project uses in the cache, relative to it."""
-        inside = (
-            task for task in self.graph.tasks if task.step.root == self.graph.cache and not task.stamped
-        )
-        return [f"{task.step.stage}/{task.step.key}/{task.key}{task.step.suffix}" for task in inside]
+    @property
+    def owner(self) -> str:
+        """This config of this project, as claims name it."""
+        return f"{self.graph.inventory.project}-{hash_value(self.config.identity)[:8]}"
+
+    def used_in(self, folder: Path) -> list[str]:
+        """What the plan makes in `folder`, or reads there as a raw input, by paths that start from it."""
+        start, used = os.path.join(folder, ""), []  # noqa: PTH118 - as text, for the speed
+        for task in self.graph.tasks:
+            paths = map(os.fspath, (task.output, *task.parts))
+            used += [path[len(start) :] for path in paths if path.startswith(start)]
+        inputs = (path.resolve() for path in dict.fromkeys(self.graph.inventory.protected))
+        place = folder.resolve()
+        return used + [path.relative_to(place).as_posix() for path in inputs if path.is_relative_to(place)]
 
 
-def _missing(graph: Graph, wanted: Iterable[Task]) -> list[Task]:
-    """In the graph's order. What cannot be made for lack of raw data is an error only if it is needed."""
-    absent: dict[Task, bool] = {}
-    lacking: dict[Task, Task | None] = {}
+def widest_plan(config: Config) -> Plan:
+    """Of everything, or of the features alone for a project that cannot train."""
+    try:
+        return Plan(config, "all")
+    except SeldflowError:
+        return Plan(config, "features")
 
-    def is_absent(task: Task) -> bool:
-        if task not in absent:
-            absent[task] = not task.is_done()
-        return absent[task]
 
-    def blocker(task: Task) -> Task | None:
-        if task not in lacking:
-            raw_is_gone = any(source.path is None for source in task.sources)
-            below = (blocker(need) for need in task.needs if is_absent(need))
-            lacking[task] = task if raw_is_gone else next(filter(None, below), None)
-        return lacking[task]
-
-    pending = []
-    for task in filter(is_absent, wanted):
-        if not (blocked := blocker(task)):
-            pending.append(task)
-        elif task.step.stage not in _INTERMEDIATE:
-            raise SeldflowError(
-                f"{blocked.output} ({blocked.step.stage} of {blocked.name}) is missing, and so is the raw "
-                "data to make it from. Use the settings and the seldflow version that filled the cache, "
-                "or get the data."
-            )
-    chosen = set()
-    while pending:
-        if (task := pending.pop()) not in chosen:
-            chosen.add(task)
-            pending.extend(filter(is_absent, task.needs))
-    return [task for task in graph.tasks if task in chosen]
+def _lies_in(path: Path, folder: Path) -> bool:
+    return path.resolve().is_relative_to(folder.resolve())

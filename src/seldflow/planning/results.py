@@ -1,33 +1,30 @@
-"""The report, and the folder `results`."""
+"""The report, and all that is published with it."""
 
-from pathlib import Path
 from typing import Any
 
-from seldflow.config.inference import USAGE_FILE
 from seldflow.config.loading import Config
 from seldflow.files.hashing import Source
 from seldflow.planning.experiments import System
 from seldflow.planning.features import Caches
 from seldflow.planning.graph import Graph, Part, Task
+from seldflow.planning.publishing import plan_final, plan_publishing, plan_summary
 from seldflow.planning.video import plan_keypoints
 from seldflow.runtime.packaged import packaged
 
-RESULTS = Path("results")
 _PICTURED_VIDEOS = 2
 
 
 def plan_results(
     graph: Graph, config: Config, caches: Caches, systems: dict[tuple[str, int], System]
 ) -> Task:
-    rows = []
-    copies: dict[str, Task | Part] = {}
-    usages: dict[str, dict[str, Any]] = {}
+    rows: list[dict[str, Any]] = []
+    summaries = []
     tested: dict[str, Any] = {}
     for name in config.listed:
-        experiment = config.experiments[name]
+        experiment, own_rows, published = config.experiments[name], [], []
         for seed in config.project.seeds:
             system = systems[name, seed]
-            rows.append(
+            own_rows.append(
                 {
                     "experiment": name,
                     "seed": seed,
@@ -40,19 +37,9 @@ def plan_results(
                 }
             )
             tested |= system.recordings.get("test", {})
-            place = f"{name}/seed{seed}"
-            for index, task in enumerate(system.checkpoints):
-                copies[f"{place}/model/{index:03}.pt" if experiment.adapt else f"{place}/model.pt"] = task
-            if len(system.checkpoints) == 1:
-                copies[f"{place}/training.json"] = Part(system.checkpoints[0], system.checkpoints[0].parts[0])
-            if system.checkpoints:
-                usages[f"{place}/{USAGE_FILE}"] = {
-                    "prediction": experiment.prediction,
-                    "decoding": experiment.decoding,
-                    "decoded": next(iter(system.predictions.values()), None),
-                }
-            copies |= {f"{place}/{split}": task for split, task in system.predictions.items()}
-            copies |= {f"{place}/{split}_scores.json": task for split, task in system.scores.items()}
+            published += plan_publishing(graph, name, experiment, seed, system, caches.classes)
+        summaries.append(plan_summary(graph, name, own_rows, published))
+        rows += own_rows
     networks = [name for name, experiment in config.experiments.items() if not experiment.ensemble]
     trained_on = {
         r["name"]: r for name in networks for r in caches.recordings(name, config.experiments[name])
@@ -76,13 +63,7 @@ def plan_results(
         "template": template,
     }
     report = graph.step("report", root=graph.runs, suffix="").task("report", arguments, cost_s=3)
-    return graph.step("results").task(
-        "results",
-        {"report": report, "copies": copies, "usages": usages, "classes": caches.classes},
-        output=RESULTS / "summary.csv",
-        parts=[RESULTS / "report.html", *(RESULTS / "experiments" / place for place in (*copies, *usages))],
-        stamped=True,
-    )
+    return plan_final(graph, report, summaries)
 
 
 def _lineage(config: Config, name: str) -> list[str]:

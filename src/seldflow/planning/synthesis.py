@@ -25,7 +25,6 @@ from seldflow.planning.graph import Graph, Part, Task
 from seldflow.recordings.manifest import Recording
 from seldflow.synthesis.naming import DIALECT, FORMATS, record_path, scene_files, scene_stem
 
-SCENES = Path("scenes")
 _TAU_FILE = re.compile(r"(?:.*/)?rirs_(\d\d)_(\w+)\.mat")
 _TAU_NOISE = {"foa": "ambience_foa_sn3d_24k_edited.wav", "mic": "ambience_tetra_24k_edited.wav"}
 
@@ -51,9 +50,9 @@ def plan_synthesis(
     counts = {"train": synthesis.training_scenes, "validation": synthesis.validation_scenes}
     if not any(counts.values()):
         return SynthesisPlan()
-    clips = plan_clips(graph, events, synthesis, classes, SCENES)
+    clips = plan_clips(graph, events, synthesis, classes, graph.scenes)
     sources = {"train": synthesis.rooms, "validation": synthesis.validation_rooms}
-    rooms = {s: plan_rooms(graph, sources[s], s, synthesis.seed, SCENES) for s in counts if counts[s]}
+    rooms = {s: plan_rooms(graph, sources[s], s, synthesis.seed, graph.scenes) for s in counts if counts[s]}
     in_training = {digest for room in rooms.get("train", ()) for digest in room.responses}
     for room in rooms.get("validation", ()):
         if room.responses & in_training:
@@ -63,7 +62,9 @@ def plan_synthesis(
             )
     recordings = []
     for split, planned in rooms.items():
-        recordings += plan_scenes(graph, synthesis, classes, clips, planned, split, counts[split], SCENES)
+        recordings += plan_scenes(
+            graph, synthesis, classes, clips, planned, split, counts[split], graph.scenes
+        )
     return SynthesisPlan(recordings, clips.selection)
 
 

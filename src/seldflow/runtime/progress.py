@@ -1,5 +1,6 @@
 """Progress on standard error."""
 
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sized
@@ -7,6 +8,15 @@ from typing import TypeVar
 
 T = TypeVar("T")
 _LOG_EVERY_S = 20
+
+
+def name_task(name: str) -> None:
+    """Names are in no key, so like the device they travel in the environment, to child processes too."""
+    os.environ["SELDFLOW_TASK"] = name
+
+
+def task_name() -> str:
+    return os.environ.get("SELDFLOW_TASK", "")
 
 
 def track(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:

@@ -1,13 +1,14 @@
 """The time and memory that jobs took, which the report shows."""
 
-import json
 import os
 import resource
 import time
 from pathlib import Path
 from typing import Any
 
+from seldflow.errors import DamagedFile, warn
 from seldflow.files.atomic import write_json
+from seldflow.files.records import read_json
 
 _FOLDER = Path("logs/times")
 
@@ -24,7 +25,11 @@ def read_times() -> dict[str, dict[str, Any]]:
     """For each stage, over all runs of the project: tasks made, seconds, and the largest peak."""
     stages: dict[str, dict[str, Any]] = {}
     for path in sorted(_FOLDER.glob("[!.]*.json")):
-        job = json.loads(path.read_bytes())
+        try:
+            job = read_json(path)
+        except DamagedFile:
+            warn([f"{path}: is damaged, and is left out of the report's times."])
+            continue
         total = stages.setdefault(job["stage"], {"tasks": 0, "seconds": 0.0, "peak_mb": 0})
         total["tasks"] += job["tasks"]
         total["seconds"] += job["seconds"]

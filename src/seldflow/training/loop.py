@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +16,16 @@ from torch.utils.tensorboard import SummaryWriter
 
 from seldflow.config.training import TrainingSettings
 from seldflow.errors import SeldflowError
+from seldflow.files.archives import verify_archive
 from seldflow.models.checkpoint import load_tensors, save_tensors
 from seldflow.models.network import SeldNetwork
 from seldflow.runtime.devices import describe
-from seldflow.runtime.progress import track
+from seldflow.runtime.progress import task_name
 from seldflow.training.batches import Batches
 from seldflow.training.stepper import Stepper
 
 _SAVE_EVERY_S = 120
+_REPORT_EVERY_S = 20
 _CURVE_POINTS = 200
 _MAX_STEPS_UNCHECKED = 50
 
@@ -48,10 +51,20 @@ class History:
             self.best = {name: value.to("cpu", copy=True) for name, value in network.state_dict().items()}
         self.validation_scores.append([self.steps, score])
 
+    def describe(self, settings: TrainingSettings) -> str:
+        """A line for the terminal, which several trainings may share."""
+        progress, of_all = self.progress(settings), "" if settings.minutes else f" of {settings.steps}"
+        facts = [f"step {self.steps}{of_all}", f"loss {self.losses[-1][1]:.4g}"]
+        if self.validation_scores:
+            facts.append(f"validation SELD {self.validation_scores[-1][1]:.3f}")
+        left = timedelta(seconds=round(self.seconds * (1 - progress) / progress))
+        return f"{task_name() or 'Training'}: {', '.join(facts)}, {left} left"
+
 
 def _resume(stepper: Stepper, path: Path) -> History:
     if not path.exists():
         return History()
+    verify_archive(path)
     saved = load_tensors(path)
     history = History(**saved.pop("history"))
     print(f"Resuming at step {history.steps}.", file=sys.stderr)
@@ -71,6 +84,11 @@ def _mean_loss(losses: list[Tensor], step: int) -> float:
     return loss
 
 
+def _run_name() -> str:
+    """TensorBoard calls a run by its folder."""
+    return task_name().partition(";")[0].replace("/", "-")[:120]
+
+
 def fit(
     stepper: Stepper, batches: Batches, validate: Callable[[SeldNetwork], float] | None, folder: Path
 ) -> dict[str, Any]:
@@ -85,12 +103,10 @@ def fit(
     workers = min(8, torch.get_num_threads()) if on_gpu else 0
     loader = DataLoader(batches, batch_size=None, sampler=steps, num_workers=workers, pin_memory=on_gpu)
     log_every = min(_MAX_STEPS_UNCHECKED, max(1, settings.steps // _CURVE_POINTS))
-    curves = SummaryWriter(str(folder), purge_step=history.steps + 1) if leads else None
+    curves = SummaryWriter(str(folder / _run_name()), purge_step=history.steps + 1) if leads else None
     judged, recent = stepper.average or stepper.network, []
-    saved_at = ticked_at = time.monotonic()
-    # Under a time budget, the number of steps does not tell how long is left.
-    shown = track(iter(steps) if settings.minutes else steps, "Training") if leads else steps
-    for step, (features, targets) in zip(shown, loader, strict=True):
+    saved_at = reported_at = ticked_at = time.monotonic()
+    for step, (features, targets) in zip(steps, loader, strict=True):
         recent.append(stepper.step(step, history.progress(settings), features, targets, batches.seed))
         # The first step also starts workers and tunes kernels, which is no part of a time budget.
         history.seconds += (time.monotonic() - ticked_at) * (step > steps.start)
@@ -110,6 +126,9 @@ def fit(
                 history.note_score(score := validate(judged.eval()), judged)
                 stepper.network.train()
                 curves.add_scalar("validation/SELD", score, history.steps)
+            if at_milestone or paused_at - reported_at > _REPORT_EVERY_S:
+                print(history.describe(settings), file=sys.stderr, flush=True)
+                reported_at = paused_at
             if at_milestone or paused_at - saved_at > _SAVE_EVERY_S:
                 states = {name: part.state_dict() for name, part in stepper.parts().items()}
                 save_tensors(folder / "resume.pt", {"history": vars(history), **states})

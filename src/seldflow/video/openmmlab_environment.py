@@ -6,9 +6,6 @@ from pathlib import Path
 
 from seldflow.errors import SeldflowError
 
-# mmpose's declared dependencies include one that no longer builds, and that inference does not need.
-_WITHOUT_DEPENDENCIES = ("mmpose==1.3.2", "xtcocotools==1.14.3", "json_tricks", "munkres")
-
 
 def environment_prefix() -> Path:
     """Like the device, its place is no part of any key, so it comes from the environment."""
@@ -31,8 +28,7 @@ def create_environment(specification: Path, conda: str) -> Path:
     python = prefix / "bin" / "python"
     commands: list[list[str | Path]] = [
         [conda, "env", "create", "--yes", "--prefix", prefix, "--file", specification],
-        [python, "-I", "-m", "pip", "install", "--quiet", "--no-deps", *_WITHOUT_DEPENDENCIES],
-        [python, "-I", "-W", "ignore", "-c", "import mmdet.apis, mmpose.apis"],
+        ["env", f"CONDA_PREFIX={prefix}", "bash", specification.with_suffix(".post-deploy.sh")],
     ]
     for command in commands[1:] if python.exists() else commands:
         try:
