@@ -40,7 +40,7 @@ def test_prune_shows_first_and_deletes_only_its_own_unused_files(project, tmp_pa
     assert {project / line for line in shown.splitlines()[:-1]} == unused
     project.seldflow("cache", "prune", "--delete")
     assert {path for path in everything if not path.exists()} == unused
-    assert not list((project / "runs/train").iterdir())
+    assert not (project / "runs/train").exists()
 
 
 def test_two_projects_fill_one_cache_at_once_and_neither_prunes_the_other(tmp_path):

@@ -119,8 +119,7 @@ def test_many_cores_do_not_oversubscribe_threads_memory_or_one_gpu(small):
         small.run("--until", "train", "--cores", 32, *options, "all", **more)
         spans = np.loadtxt(small / "spans")
         (small / "spans").unlink()
-        at_once = max(((spans[:, 0] <= start) & (start < spans[:, 1])).sum() for start in spans[:, 0])
-        return at_once
+        return max(((spans[:, 0] <= start) & (start < spans[:, 1])).sum() for start in spans[:, 0])
 
     assert trainings([1, 2, 3], "--resources", "mem_mb=100000") == 3
     assert trainings([4, 5, 6], "--resources", "mem_mb=25000") == 2
