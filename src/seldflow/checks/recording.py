@@ -6,7 +6,7 @@ from typing import NamedTuple
 from seldflow.checks.findings import Findings
 from seldflow.errors import SeldflowError
 from seldflow.files.hashing import Source
-from seldflow.recordings.audio_files import check_channels, open_audio
+from seldflow.recordings.audio_files import convention_of, open_audio
 from seldflow.recordings.label_files import first_line_past, read_labels
 from seldflow.recordings.labels import Labels
 from seldflow.recordings.manifest import Recording
@@ -26,9 +26,12 @@ def check_recording(recording: Recording[Source], classes: Sequence[str], findin
     for audio_format, audio in (("foa", recording.foa), ("mic", recording.mic)):
         if audio and audio.path:
             with findings.collecting(), open_audio(audio.path) as file:
-                check_channels(audio.path, file.channels, audio_format)
+                convention_of(file, audio_format, recording.ambisonics)
                 if file.frames * LABEL_RATE < file.samplerate:
-                    raise SeldflowError(f"{audio.path}: is shorter than one label frame of 0.1 s. Remove it.")
+                    raise SeldflowError(
+                        f"{audio.path}: holds {file.frames} samples, and is shorter than one label frame "
+                        "of 0.1 s. Copy it again, or leave it out."
+                    )
                 lengths_s[audio.path] = file.frames / file.samplerate
     seconds = min(lengths_s.values(), default=None)
     if seconds and max(lengths_s.values()) - seconds > _TOLERANCE_S:

@@ -1,8 +1,7 @@
-"""Reading and writing audio, in blocks, at any rate and in any format that libsndfile knows."""
+"""Reading and writing audio, in blocks, at any rate and in any format that libsndfile or FFmpeg knows."""
 
-import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -11,35 +10,29 @@ import soxr
 
 from seldflow.errors import SeldflowError
 from seldflow.files.atomic import atomic
-from seldflow.spatial.channels import N_CHANNELS, to_acn_sn3d
+from seldflow.recordings.containers.conventions import settle_convention
+from seldflow.recordings.containers.opening import AudioFile, open_whole
+from seldflow.spatial.channels import CONVENTIONS, N_CHANNELS, to_acn_sn3d
 from seldflow.spatial.timing import MAX_DURATION_S, SAMPLE_RATE
-
-_CUT_SHORT = re.compile(
-    r"^\s*(?:data|SSND) *: (\d+) \(should be (\d+)\)|count (\d+) does not match .* of (\d+)", re.M
-)
-_UNKNOWN_SIZE = 0x7FFFF000  # and above: what recorders that stream leave in the header
 
 
 @contextmanager
-def open_audio(path: Path) -> Iterator[soundfile.SoundFile]:
+def open_audio(path: Path) -> Iterator[AudioFile]:
     """Open a file that is whole and within the limit on duration."""
     if not path.is_file():
         raise SeldflowError(f"{path}: {'is a folder. Name its files' if path.is_dir() else 'no such file'}.")
     try:
-        with soundfile.SoundFile(path) as file:
-            # libsndfile quietly shortens a truncated file, and says so only in its log.
-            if cut := _CUT_SHORT.search(file.extra_info):
-                promised, present = (int(cut[1]), int(cut[2])) if cut[1] else (int(cut[4]), int(cut[3]))
-                if present + 1 < promised < _UNKNOWN_SIZE:
-                    share = f"{present / promised:.0%} of the audio that its header promises"
-                    raise SeldflowError(f"{path}: is truncated, and holds {share}. Copy it again.")
+        with ExitStack() as stack:
+            file = open_whole(path, stack)
             if file.frames > MAX_DURATION_S * file.samplerate:
                 raise SeldflowError(f"{path}: is longer than the limit of {MAX_DURATION_S // 3600} hours.")
             yield file
     except UnicodeEncodeError as error:
         raise SeldflowError(f"{path!a}: its name is not valid UTF-8. Rename it.") from error
     except soundfile.LibsndfileError as error:
-        raise SeldflowError(f"{path}: cannot be read as audio ({error.error_string}).") from error
+        raise SeldflowError(
+            f"{path}: is damaged, and cannot be read ({error.error_string}). Copy it again."
+        ) from error
 
 
 def check_channels(path: Path, channels: int, audio_format: str) -> None:
@@ -50,17 +43,23 @@ def check_channels(path: Path, channels: int, audio_format: str) -> None:
         raise SeldflowError(f"{path}: has {channels} channel(s), and {audio_format.upper()} needs {allowed}.")
 
 
-def length_at_sample_rate(file: soundfile.SoundFile) -> int:
+def convention_of(file: AudioFile, audio_format: str, ambisonics: str) -> str:
+    """What the file's first four channels are read as. A file that is not in `audio_format` is refused."""
+    if ambisonics not in ("auto", *CONVENTIONS):
+        raise SeldflowError(f"Unknown ambisonics {ambisonics!r}. Use auto, acn-sn3d, acn-n3d or fuma.")
+    check_channels(file.path, file.channels, audio_format)
+    return settle_convention(file.path, file.declared, audio_format, ambisonics)
+
+
+def length_at_sample_rate(file: AudioFile) -> int:
     return file.frames * SAMPLE_RATE // file.samplerate
 
 
 def stream_spatial(
-    file: soundfile.SoundFile, audio_format: str, ambisonics: str = "acn-sn3d", block: int = 1 << 17
+    file: AudioFile, audio_format: str, ambisonics: str = "auto", block: int = 1 << 17
 ) -> Iterator[np.ndarray]:
     """Blocks (samples, 4) at 24 kHz: float32, or int16 where the file needs no conversion."""
-    path = Path(file.name)
-    check_channels(path, file.channels, audio_format)
-    convention = ambisonics if audio_format == "foa" else "acn-sn3d"
+    path, convention = file.path, convention_of(file, audio_format, ambisonics)
     resampler = (
         None if file.samplerate == SAMPLE_RATE else soxr.ResampleStream(file.samplerate, SAMPLE_RATE, 4)
     )
@@ -81,7 +80,7 @@ def as_float(samples: np.ndarray) -> np.ndarray:
     return samples * np.float32(1 / 32768) if samples.dtype == np.int16 else samples
 
 
-def read_spatial(path: Path, audio_format: str, ambisonics: str = "acn-sn3d") -> np.ndarray:
+def read_spatial(path: Path, audio_format: str, ambisonics: str = "auto") -> np.ndarray:
     """A whole recording in the format "foa" or "mic", as float32 (samples, 4) at 24 kHz."""
     with open_audio(path) as file:
         blocks = [as_float(block) for block in stream_spatial(file, audio_format, ambisonics)]

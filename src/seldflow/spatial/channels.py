@@ -19,11 +19,16 @@ CAPSULES = to_vectors([45, -45, 135, -135], [35, -35, -35, 35])
 ARRAY_RADIUS_M = 0.042
 SPEED_OF_SOUND_M_S = 343.0
 
-_TO_SN3D = {
+CONVENTIONS = {
     "acn-sn3d": ([0, 1, 2, 3], [1, 1, 1, 1]),
     "acn-n3d": ([0, 1, 2, 3], [1, 3**-0.5, 3**-0.5, 3**-0.5]),
     "fuma": ([0, 2, 3, 1], [2**0.5, 1, 1, 1]),
+    # Only files declare these.
+    "acn-fuma": ([0, 1, 2, 3], [2**0.5, 1, 1, 1]),
+    "wxyz-sn3d": ([0, 2, 3, 1], [1, 1, 1, 1]),
+    "wxyz-n3d": ([0, 2, 3, 1], [1, 3**-0.5, 3**-0.5, 3**-0.5]),
 }
+"""For each, the channels that hold W, Y, Z and X, and the gains that make them SN3D."""
 
 
 def foa_gains(vectors: np.ndarray) -> np.ndarray:
@@ -40,5 +45,5 @@ def to_acn_sn3d(audio: np.ndarray, ambisonics: str) -> np.ndarray:
     """First-order audio (samples, 4) in the named convention, as W, Y, Z, X with SN3D gains."""
     if ambisonics == "acn-sn3d":
         return audio
-    order, gains = _TO_SN3D[ambisonics]
+    order, gains = CONVENTIONS[ambisonics]
     return audio[:, order] * np.array(gains, dtype=audio.dtype)

@@ -1,0 +1,1 @@
+"""What the headers of media files say, where the decoders pass it over."""
