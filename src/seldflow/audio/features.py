@@ -4,7 +4,7 @@ Audio is streamed through blocks of frames small enough to stay in the processor
 the only large array.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,13 +16,13 @@ from seldflow.audio.filters import MAX_LAG, N_BINS, N_FFT, N_MELS
 from seldflow.audio.swapping import SALSA_BINS, SALSA_PHASE_BINS, SALSA_RAD_PER_M
 from seldflow.config.features import AUDIO_FORMAT, FEATURE_SHAPE
 from seldflow.errors import SeldflowError
-from seldflow.recordings.audio_files import length_at_sample_rate, open_audio, stream_spatial
+from seldflow.recordings.audio_files import AudioFile, length_at_sample_rate, open_audio, stream_spatial
 from seldflow.runtime.threads import one_blas_thread
 from seldflow.spatial.timing import FEATURE_HOP, LABEL_HOP
 
 _BLOCK_FRAMES = 16  # with more, OpenCV splits the FFTs over threads and takes twice the processor time
 _MIN_POWER = np.float32(1e-10)
-_DYNAMIC_RANGE_DB = 80
+DYNAMIC_RANGE_DB = 80
 _WINDOW, _MEL_BANDS, (_COS, _SIN) = filters.hann_window(), filters.mel_bands(), filters.lag_bases()
 
 
@@ -33,42 +33,81 @@ class Features(NamedTuple):
     """For GCC, (time, 6) at lag +32, which channel swapping needs."""
 
 
-def extract_features(path: str | Path, kind: str = "foa-iv", *, ambisonics: str = "acn-sn3d") -> np.ndarray:
+def extract_features(path: str | Path, kind: str = "foa-iv", *, ambisonics: str = "auto") -> np.ndarray:
     """The float32 features (time, channel, bin) of an audio file, 50 frames a second, unnormalised.
 
-    `kind` is "foa-iv", "mic-gcc" or "salsa-lite". `ambisonics` is "acn-sn3d", "acn-n3d" or "fuma".
+    `kind` is "foa-iv", "mic-gcc" or "salsa-lite". `ambisonics` is "acn-sn3d", "acn-n3d" or "fuma";
+    "auto" takes what the file declares, and otherwise the first.
     """
     return read_features(Path(path), kind, ambisonics).values
 
 
-def read_features(path: Path, kind: str, ambisonics: str = "acn-sn3d") -> Features:
+def read_features(path: Path, kind: str, ambisonics: str = "auto") -> Features:
+    with open_audio(path) as file:
+        return compute_features(*spatial_blocks(file, kind, ambisonics), kind)
+
+
+def spatial_blocks(file: AudioFile, kind: str, ambisonics: str) -> tuple[Iterator[np.ndarray], int]:
+    """The audio that a kind of features is made from, and its length in samples."""
     if kind not in FEATURE_SHAPE:
         raise SeldflowError(f"Unknown feature kind {kind!r}. Use {', '.join(FEATURE_SHAPE)}.")
-    with open_audio(path) as file:
-        n_samples = length_at_sample_rate(file)
-        if n_samples < LABEL_HOP:
-            raise SeldflowError(f"{path}: is shorter than one label frame of 0.1 s.")
-        return compute_features(stream_spatial(file, AUDIO_FORMAT[kind], ambisonics), n_samples, kind)
+    n_samples = length_at_sample_rate(file)
+    if n_samples < LABEL_HOP:
+        raise SeldflowError(f"{file.path}: is shorter than one label frame of 0.1 s.")
+    return stream_spatial(file, AUDIO_FORMAT[kind], ambisonics), n_samples
 
 
-@one_blas_thread()  # faster for such small matrices, and the same bits on any number of cores
 def compute_features(blocks: Iterable[np.ndarray], n_samples: int, kind: str) -> Features:
     """From consecutive blocks (samples, 4) of int16 or float32 audio at 24 kHz."""
     values = np.empty((n_samples // FEATURE_HOP, *FEATURE_SHAPE[kind]), np.float32)
-    last_lag = np.empty((len(values), 6), np.float32) if kind == "mic-gcc" else None
-    scratch = np.empty((3, _BLOCK_FRAMES * 7 * N_BINS), np.float32)
-    for place, spectra in _spectra(blocks, len(values)):
-        if kind == "foa-iv":
-            _foa_block(spectra, values[place], scratch)
-        elif last_lag is not None:
-            _gcc_block(spectra, values[place], last_lag[place], scratch)
-        else:
-            _salsa_block(spectra, values[place])
-    if kind != "salsa-lite":
-        log_mel = values[:, :4]
-        peak_db = log_mel.max(axis=0).max(axis=1, keepdims=True)
-        np.maximum(log_mel, peak_db - _DYNAMIC_RANGE_DB, out=log_mel)
+    last_lag = compute_in_pieces(blocks, len(values), kind, values, lambda _start, _piece: None)
+    if has_floor(kind):
+        raise_to_floor(values, peak_levels(values))
     return Features(values, last_lag)
+
+
+@one_blas_thread()  # faster for such small matrices, and the same bits on any number of cores
+def compute_in_pieces(
+    blocks: Iterable[np.ndarray],
+    n_frames: int,
+    kind: str,
+    buffer: np.ndarray,
+    take: Callable[[int, np.ndarray], None],
+) -> np.ndarray | None:
+    """Fill `buffer` again and again with features that lack their floor. Returns `Features.last_lag`.
+
+    `take` gets the first frame's number and the filled part each time.
+    """
+    last_lag = np.empty((n_frames, 6), np.float32) if kind == "mic-gcc" else None
+    scratch = np.empty((3, _BLOCK_FRAMES * 7 * N_BINS), np.float32)
+    start = 0
+    for place, spectra in _spectra(blocks, n_frames):
+        if place.stop - start > len(buffer):
+            take(start, buffer[: place.start - start])
+            start = place.start
+        out = buffer[place.start - start : place.stop - start]
+        if kind == "foa-iv":
+            _foa_block(spectra, out, scratch)
+        elif last_lag is not None:
+            _gcc_block(spectra, out, last_lag[place], scratch)
+        else:
+            _salsa_block(spectra, out)
+    take(start, buffer[: n_frames - start])
+    return last_lag
+
+
+def has_floor(kind: str) -> bool:
+    """Whether levels are held within a range below the loudest of the whole recording."""
+    return kind != "salsa-lite"
+
+
+def peak_levels(values: np.ndarray) -> np.ndarray:
+    """The highest level (4, 1) of each log-mel channel, in dB."""
+    return values[:, :4].max(axis=0).max(axis=1, keepdims=True)
+
+
+def raise_to_floor(values: np.ndarray, peak_db: np.ndarray) -> None:
+    np.maximum(values[:, :4], peak_db - DYNAMIC_RANGE_DB, out=values[:, :4])
 
 
 def _spectra(blocks: Iterable[np.ndarray], n_frames: int) -> Iterator[tuple[slice, np.ndarray]]:

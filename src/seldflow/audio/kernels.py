@@ -1,14 +1,31 @@
 """The per-sample and per-bin loops of the features. Spectra are float32 pairs (frame, 4, 2 * bin)."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numba import njit
 
 from seldflow.audio.filters import N_BINS, WINDOW_LENGTH
+from seldflow.files.hashing import hash_value
 from seldflow.spatial.timing import FEATURE_HOP
 
 _EPSILON = np.float32(1e-8)
 _THIRD = np.float32(1 / 3)
-kernel = njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
+
+
+def kernel(function: Callable[..., None]) -> Callable[..., None]:
+    """Compile a function, and cache its machine code under a name that holds its constants.
+
+    Numba freezes global constants into the code, and notices only edits to the function's own file.
+    """
+    used = {name: function.__globals__.get(name) for name in function.__code__.co_names}
+    constants = {
+        name: [repr(type(value)), repr(np.asarray(value).tolist())]
+        for name, value in used.items()
+        if isinstance(value, int | float | tuple | np.generic | np.ndarray)
+    }
+    function.__qualname__ += f"_{hash_value(constants)}"
+    return njit(cache=True, fastmath=True, error_model="numpy", nogil=True)(function)
 
 
 @kernel

@@ -1,7 +1,9 @@
 """Network inputs and labels for any stretch of a recording, in any of the eight variants."""
 
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
+import h5py
 import numpy as np
 
 from seldflow.audio.swapping import swap_features
@@ -13,7 +15,7 @@ from seldflow.spatial.swaps import Swap
 from seldflow.spatial.timing import FEATURES_PER_LABEL
 from seldflow.video.gaussians import fuse_into
 
-Rows = Stored | np.ndarray
+Rows: TypeAlias = Stored | np.ndarray | h5py.Dataset
 
 
 def _read(rows: Rows, start: int, stop: int) -> np.ndarray:
@@ -22,7 +24,7 @@ def _read(rows: Rows, start: int, stop: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class ClipSource:
-    """One recording, in the cache or in memory. Positions and lengths are in label frames."""
+    """One recording, in a file or in memory. Positions and lengths are in label frames."""
 
     kind: str
     features: Rows

@@ -3,6 +3,7 @@
 Raw outputs are float32 (frame, track, class, 5): activity, x, y, z, and the distance in metres or NaN.
 """
 
+from collections.abc import Iterator
 from itertools import pairwise, permutations
 
 import numpy as np
@@ -22,20 +23,28 @@ def predict_recording(
     network: SeldNetwork, source: ClipSource, clip_s: float, settings: PredictionSettings
 ) -> np.ndarray:
     """The raw outputs of a network in evaluation mode, on the device where it is."""
-    first = _predict_variant(network, source, clip_s, settings, IDENTITY)
+    first = np.empty((source.n_frames, network.n_tracks, network.n_classes, 5), np.float32)
+    for place, values in _predict_stretches(network, source, clip_s, settings, IDENTITY):
+        first[place] = values
     if not settings.average_swaps:
         return first
-    others = (_predict_variant(network, source, clip_s, settings, s) for s in SWAPS if s is not IDENTITY)
-    mean = sum((_align_tracks(other, first) for other in others), first) / len(SWAPS)
+    mean = first.copy()
+    for swap in SWAPS:
+        if swap is not IDENTITY:
+            for place, values in _predict_stretches(network, source, clip_s, settings, swap):
+                mean[place] += _align_tracks(values, first[place])
+    del first
+    mean /= len(SWAPS)
     if network.detection is None:
         mean[..., 0] = np.linalg.norm(mean[..., 1:4], axis=-1)
     return mean
 
 
 @torch.inference_mode()
-def _predict_variant(
+def _predict_stretches(
     network: SeldNetwork, source: ClipSource, clip_s: float, settings: PredictionSettings, swap: Swap
-) -> np.ndarray:
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """The raw outputs for one variant, turned back, a batch of windows at a time."""
     device, total = network.mean.device, source.n_frames
     dtype = pick_dtype(settings.precision, device)
     length = min(round(clip_s * LABEL_RATE), total)
@@ -47,7 +56,6 @@ def _predict_variant(
         *((before + after + length) // 2 for before, after in pairwise(starts)),
         total,
     ]
-    outputs = np.empty((total, network.n_tracks, network.n_classes, 5), np.float32)
     size = min(len(starts), max(1, _BATCH_FRAMES.get(device.type, 1) // length))
     batch = np.empty((size, length * FEATURES_PER_LABEL, *network.mean.shape), np.float32)
     for at in range(0, len(starts), size):
@@ -56,10 +64,13 @@ def _predict_variant(
             source.read_features(window, start, swap)
         with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
             packed = network(torch.from_numpy(batch[: len(chosen)]).to(device)).packed().cpu().numpy()
-        for n, (start, values) in enumerate(zip(chosen, packed, strict=True), at):
-            outputs[edges[n] : edges[n + 1]] = values[edges[n] - start : edges[n + 1] - start]
-    outputs[..., 1:4] = outputs[..., 1:4] @ swap.matrix
-    return outputs
+        kept = [
+            values[edges[n] - start : edges[n + 1] - start]
+            for n, (start, values) in enumerate(zip(chosen, packed, strict=True), at)
+        ]
+        outputs = np.concatenate(kept, dtype=np.float32)
+        outputs[..., 1:4] = outputs[..., 1:4] @ swap.matrix
+        yield slice(edges[at], edges[at + len(chosen)]), outputs
 
 
 def _align_tracks(outputs: np.ndarray, reference: np.ndarray) -> np.ndarray:

@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from seldflow.audio import filters
-from seldflow.audio.features import read_features
 from seldflow.audio.moments import swapped_sums
+from seldflow.audio.spilling import spill_features
 from seldflow.cache import store
-from seldflow.config.features import FeatureSettings
+from seldflow.config.features import AUDIO_FORMAT, FeatureSettings
 from seldflow.files.hashing import Source, hash_of, path_of
+from seldflow.recordings.audio_files import convention_of, open_audio
 from seldflow.spatial.timing import FEATURE_HOP, FEATURE_RATE, SAMPLE_RATE
 
 _GCC = [f"gcc {pair}" for pair in ("1-2", "1-3", "1-4", "2-3", "2-4", "3-4")]
@@ -18,20 +19,30 @@ _CHANNELS = {
 }
 
 
-def run(output: Path, *, features: FeatureSettings, audio: Source | Path, ambisonics: str) -> None:
-    values, last_lag = read_features(path_of(audio), features.kind, ambisonics)
+def run(
+    output: Path, *, features: FeatureSettings, audio: Source | Path, ambisonics: str, reading: str = ""
+) -> None:
+    """`reading` serves the key alone: see `planning.readings`."""
+    kind = features.kind
     stft = {"n_fft": filters.N_FFT, "window": filters.WINDOW_LENGTH, "hop": FEATURE_HOP}
-    with store.create(
-        output,
-        "features",
-        kind=features.kind,
-        settings={**features.model_dump(), "ambisonics": ambisonics, **stft},
-        channels=_CHANNELS[features.kind],
-        sample_rate_hz=SAMPLE_RATE,
-        frame_rate_hz=FEATURE_RATE,
-        source_hash=hash_of(audio),
-    ) as file:
-        store.add(file, "features", values, "time,channel,bin")
-        store.add(file, "sums", swapped_sums(values, features.kind, last_lag), "swap,power,channel,bin")
-        if last_lag is not None:
-            store.add(file, "last_lag", last_lag, "time,pair")
+    with open_audio(path_of(audio)) as sound:
+        convention = convention_of(sound, AUDIO_FORMAT[kind], ambisonics)
+        with store.create(
+            output,
+            "features",
+            kind=kind,
+            settings={**features.model_dump(), "ambisonics": convention, **stft},
+            convention_declared=bool(sound.declared),
+            channels=_CHANNELS[kind],
+            sample_rate_hz=SAMPLE_RATE,
+            frame_rate_hz=FEATURE_RATE,
+            source_hash=hash_of(audio),
+        ) as file:
+            values, last_lag = spill_features(sound, kind, ambisonics, lambda: file)
+            if "features" in file:
+                file["features"].attrs["axes"] = "time,channel,bin"
+            else:
+                store.add(file, "features", values, "time,channel,bin")
+            store.add(file, "sums", swapped_sums(values, kind, last_lag), "swap,power,channel,bin")
+            if last_lag is not None:
+                store.add(file, "last_lag", last_lag, "time,pair")
