@@ -16,7 +16,8 @@ from seldflow.synthesis.sofa import read_sofa_room
 from seldflow.synthesis.tau_srir import read_tau_room
 
 
-def run(output: Path, *, kind: str, **arguments: Any) -> None:
+def run(output: Path, *, kind: str, reading: str = "", **arguments: Any) -> None:
+    """`reading` serves the key alone: see `planning.readings`."""
     readers: dict[str, Callable[..., Room]] = {
         "simulated": _simulated,
         "tau-srir": _tau,

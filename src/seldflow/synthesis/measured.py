@@ -27,7 +27,7 @@ _COLUMNS = {
 }
 _ALIASES = {spelling: name for name, spellings in _COLUMNS.items() for spelling in spellings.split()}
 _FARTHEST_M = 50
-_SUSPECT_DEG = 25
+SUSPECT_DEG = 25
 
 
 def from_direct_sound(response: np.ndarray, name: str) -> np.ndarray:
@@ -120,11 +120,16 @@ def read_folder_room(table: Path, files: Mapping[str, Mapping[str, Path]], ambis
     return room
 
 
+def direction_error_deg(room: Room) -> float:
+    """The median angle between the FOA responses' direct sound and the directions given."""
+    return float(np.median(angle_between_deg(direct_directions(room.responses["foa"]), room.directions)))
+
+
 def warn_of_wrong_axes(room: Room, where: Path) -> None:
     """A room with a wrong axis or channel order would teach a model wrong directions."""
     if "foa" in room.responses:
-        error_deg = np.median(angle_between_deg(direct_directions(room.responses["foa"]), room.directions))
-        if error_deg > _SUSPECT_DEG:
+        error_deg = direction_error_deg(room)
+        if error_deg > SUSPECT_DEG:
             print(
                 f"WARNING: {where}: the direct sound comes from {error_deg:.0f} degrees off the directions "
                 "given (median). Check `ambisonics`, and that x is front, y left and z up.",
