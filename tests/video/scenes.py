@@ -75,7 +75,7 @@ def encode(path, images, rate, *, times_s=None, options=None):
         stream.codec_context.time_base = tick
         for index, image in enumerate(images):
             if index == 0:
-                stream.height, stream.width = image.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = image.shape[:2]
             frame = av.VideoFrame.from_ndarray(image, "rgb24")
             frame.pts, frame.time_base = index if times_s is None else round(times_s[index] * 1000), tick
             container.mux(stream.encode(frame))

@@ -92,6 +92,19 @@ def test_augment_spares_raw_data_and_other_files(dataset, found, out):
     assert sorted(dataset.parent.rglob("*")) == before
 
 
+def test_augment_replaces_its_own_files_and_no_others(tmp_path):
+    write_audio(tmp_path / "raw/foa_dev/dev-train/a.wav", np.full((2400, 4), 0.25))
+    for _ in range(2):
+        commands.augment(tmp_path / "raw", tmp_path / "out")
+    write_audio(tmp_path / "raw/foa_dev/dev-train/b.wav", np.full((2400, 4), 0.5))
+    for name in ("a_acs1.wav", "b_acs1.wav"):  # one edited, and one never written
+        (mine := tmp_path / "out/foa_dev/dev-train" / name).write_text("mine")
+        with pytest.raises(SeldflowError, match=name):
+            commands.augment(tmp_path / "raw", tmp_path / "out")
+        assert mine.read_text() == "mine"
+        mine.unlink()
+
+
 def test_the_files_describe_themselves_and_hold_what_python_gets(dataset, found, tmp_path):
     encoded = found.with_name("fold3_room4_mix001.gaussians.h5")
     for path in (found, encoded):

@@ -1,6 +1,7 @@
 """Sampling by timestamp, and refusing damaged video."""
 
 from fractions import Fraction
+from threading import Event
 
 import av
 import numpy as np
@@ -97,8 +98,18 @@ def test_damage_in_the_middle_is_named(tmp_path):
 
 
 def test_reading_ahead_is_bounded():
-    made = []
-    items = read_ahead((made.append(n) or n for n in range(1000)), 4)
+    made, at_the_bound, beyond_it = [], Event(), Event()
+
+    def numbers():
+        for number in range(1000):
+            made.append(number)
+            if len(made) >= 7:
+                (at_the_bound if len(made) == 7 else beyond_it).set()
+            yield number
+
+    items = read_ahead(numbers(), 4)
     assert [next(items) for _ in range(3)] == [0, 1, 2]
-    items.close()
-    assert len(made) <= 7
+    # The reader must go ahead by itself, and is then given time to go too far.
+    assert at_the_bound.wait(10)
+    assert not beyond_it.wait(0.3)
+    assert list(items) == list(range(3, 1000))

@@ -16,7 +16,11 @@ def run(
     files: dict[str, dict[str, Any]],
     video: Source,
     time_offset_s: float,
+    reading: str = "",
 ) -> None:
-    """`files` holds what each network reads. The settings know where the user's own files are."""
+    """`files` holds what each network reads. The settings know where the user's own files are.
+
+    `reading` serves the key alone: see `planning.readings`.
+    """
     networks = load_networks(settings, files["detector"].get("published"), files["pose"].get("published"))
     write_keypoints(output, video, networks, settings, time_offset_s=time_offset_s)

@@ -1,30 +1,35 @@
 """The eight channel- and pixel-swapped variants of a dataset as real files, for other tools."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from seldflow.errors import SeldflowError
 from seldflow.files.atomic import write_text
+from seldflow.files.ownership import Outputs
 from seldflow.recordings.audio_files import read_spatial, write_audio
 from seldflow.recordings.discovery import find_recordings
 from seldflow.recordings.label_files import read_label_files, write_labels
-from seldflow.recordings.layout import listed_classes, write_class_list
+from seldflow.recordings.layout import CLASS_LIST, listed_classes, write_class_list
 from seldflow.recordings.manifest import MEDIA
 from seldflow.runtime.progress import track
 from seldflow.spatial.swaps import SWAPS, Swap
 from seldflow.spatial.timing import LABEL_RATE
 from seldflow.video.encoding import video_writer
-from seldflow.video.frames import decode, open_video
+from seldflow.video.frames import decode, open_video, read_layout
+from seldflow.video.geometry import Geometry
 
 _MARKER = ".seldflow-augment"
 _SUFFIXES = {"foa": ".wav", "mic": ".wav", "video": ".mp4", "labels": ".csv"}
 
 
-def augment_dataset(root: Path, out: Path, classes: Sequence[str], *, dialect: str | None = None) -> int:
+def augment_dataset(
+    root: Path, out: Path, classes: Sequence[str], *, dialect: str | None = None, ambisonics: str = "auto"
+) -> int:
     """Write each file's variants under `out` in its own relative folder. Returns the number of recordings."""
     recordings = find_recordings(root)
     inputs = [path for recording in recordings for medium in MEDIA if (path := getattr(recording, medium))]
@@ -32,27 +37,45 @@ def augment_dataset(root: Path, out: Path, classes: Sequence[str], *, dialect: s
     label_paths = [recording.labels for recording in recordings if recording.labels]
     labels = dict(zip(label_paths, read_label_files(label_paths, classes, dialect=dialect), strict=True))
     with_distance = any(np.isfinite(each.distance_m).any() for each in labels.values())
-    write_text(out / _MARKER, "`seldflow augment` wrote this folder, and may write over it.\n")
-    if listed := listed_classes(root):
-        write_class_list(out, listed)
+    written_dialect = "starss23" if with_distance else "starss22"
+    listed = listed_classes(root)
+    variants = {
+        path: _variant_paths(out / path.parent.relative_to(root), path.stem, medium)
+        for recording in recordings
+        for medium in MEDIA
+        if (path := getattr(recording, medium))
+    }
+    class_list = [out / CLASS_LIST] if listed else []
+    outputs = Outputs([*class_list, *(target for own in variants.values() for target in own.values())])
+    if not (out / _MARKER).exists():
+        write_text(out / _MARKER, "`seldflow augment` wrote to this folder.\n")
+    if listed:
+        with outputs.writing(out / CLASS_LIST):
+            write_class_list(out, listed)
     for recording in track(recordings, "Swapping"):
         for medium in MEDIA:
             if (path := getattr(recording, medium)) is None:
                 continue
-            folder = out / path.parent.relative_to(root)
-            targets = {swap: folder / f"{path.stem}_acs{swap.number}{_SUFFIXES[medium]}" for swap in SWAPS}
+            targets = variants[path]
             if medium == "video":
-                swap_video(path, targets)
+                with ExitStack() as stack:
+                    for target in targets.values():
+                        stack.enter_context(outputs.writing(target))
+                    swap_video(path, targets)
             elif medium == "labels":
                 for swap, target in targets.items():
-                    write_labels(
-                        target, labels[path].swapped(swap), "starss23" if with_distance else "starss22"
-                    )
+                    with outputs.writing(target):
+                        write_labels(target, labels[path].swapped(swap), written_dialect)
             else:
-                audio = read_spatial(path, medium, recording.ambisonics)
+                audio = read_spatial(path, medium, ambisonics)
                 for swap, target in targets.items():
-                    write_audio(target, swap.audio(audio, medium))
+                    with outputs.writing(target):
+                        write_audio(target, swap.audio(audio, medium))
     return len(recordings)
+
+
+def _variant_paths(folder: Path, stem: str, medium: str) -> dict[Swap, Path]:
+    return {swap: folder / f"{stem}_acs{swap.number}{_SUFFIXES[medium]}" for swap in SWAPS}
 
 
 def _check_destination(root: Path, out: Path, inputs: Sequence[Path]) -> None:
@@ -64,20 +87,34 @@ def _check_destination(root: Path, out: Path, inputs: Sequence[Path]) -> None:
 
 
 def swap_video(path: Path, targets: dict[Swap, Path]) -> None:
-    """Decode once, and write each variant with the original timestamps."""
+    """Decode once, and write each variant upright, with the original timing."""
     with open_video(path) as (_, source), ExitStack() as stack:
         rate = source.average_rate or LABEL_RATE
         writers = {s: stack.enter_context(video_writer(to, rate, like=source)) for s, to in targets.items()}
-        # A quarter turn must be a whole number of pixels in the half-size colour planes too.
-        width, height = -(-source.width // 8) * 8, -(-source.height // 2) * 2
-        latest_s = -1.0
-        for frame, start_s, _end_s in decode(path):
-            if start_s <= latest_s:
-                continue  # an encoder refuses a repeated timestamp
-            latest_s = start_s
-            packed = frame.reformat(width, height, "yuv420p").to_ndarray()
+        for start_s, packed in _packed_pictures(path):
             for swap, write in writers.items():
                 write(av.VideoFrame.from_ndarray(_swap_planes(packed, swap), "yuv420p"), start_s)
+
+
+def _packed_pictures(path: Path) -> Iterator[tuple[float, np.ndarray]]:
+    """Each panorama with its time. The variants have no sound track to start late against, so start at 0."""
+    layout, converter = read_layout(path), VideoReformatter()
+    width, height = layout.geometry.size(*layout.stored_size)
+    # A quarter turn must be a whole number of pixels in the half-size colour planes too.
+    width, height = -(-width // 8) * 8, -(-height // 2) * 2
+    if layout.start_s > 0:
+        black = av.VideoFrame.from_ndarray(np.zeros((height, width, 3), np.uint8), "rgb24")
+        yield 0.0, black.reformat(format="yuv420p").to_ndarray()
+    latest_s = -1.0
+    for frame, start_s, end_s in decode(path):
+        start_s = max(start_s + layout.start_s, 0)
+        if start_s <= latest_s or end_s + layout.start_s <= 0:
+            continue  # an encoder refuses a repeated timestamp
+        latest_s, colours = start_s, {}
+        if layout.geometry != Geometry():
+            colours = {"dst_colorspace": frame.colorspace, "dst_color_range": frame.color_range}
+            frame = av.VideoFrame.from_ndarray(layout.panorama(frame, converter), "rgb24")
+        yield start_s, frame.reformat(width, height, "yuv420p", **colours).to_ndarray()
 
 
 def _swap_planes(packed: np.ndarray, swap: Swap) -> np.ndarray:

@@ -30,12 +30,13 @@ def video_writer(
         stream = container.add_stream("libx264", rate, {"preset": preset, "crf": "18", "threads": "1"})
         assert isinstance(stream, av.VideoStream)
         tick = stream.codec_context.time_base = Fraction(1, _TICKS_PER_S)
-        for tag in ("colorspace", "color_range", "color_primaries", "color_trc") if like else ():
-            setattr(stream.codec_context, tag, getattr(like, tag))
+        if like:
+            for tag in ("colorspace", "color_range", "color_primaries", "color_trc"):
+                setattr(stream.codec_context, tag, getattr(like.codec_context, tag))
 
         def write(frame: av.VideoFrame, time_s: float) -> None:
             if not stream.codec_context.is_open:
-                stream.width, stream.height = frame.width, frame.height
+                stream.codec_context.width, stream.codec_context.height = frame.width, frame.height
             frame.pts, frame.time_base = round(time_s * _TICKS_PER_S), tick
             container.mux(stream.encode(frame))
 

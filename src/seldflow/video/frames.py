@@ -11,13 +11,16 @@ from typing import NamedTuple, TypeVar
 import av
 import numpy as np
 from av.container import InputContainer
+from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
 
 from seldflow.errors import SeldflowError
+from seldflow.recordings.containers import ffmpeg
 from seldflow.spatial.timing import LABEL_RATE, MAX_DURATION_S
+from seldflow.video.geometry import Geometry, read_geometry
 
 T = TypeVar("T")
-_HEADER_SLACK_S = 0.25
+_IN_STEP_S = 0.5 / LABEL_RATE  # encoders' delays move tracks by less
 _SEEK_MARGIN_S = 2.0  # seeking goes by decoding time, which runs ahead of the time shown
 
 
@@ -29,17 +32,30 @@ class Shown(NamedTuple):
     end_s: float
 
 
+class Layout(NamedTuple):
+    """Where a video's panorama lies within its pictures, and within its file's time."""
+
+    stored_size: tuple[int, int]
+    geometry: Geometry
+    start_s: float
+    """When the first frame shows. Time counts from the start of the sound track, if there is one."""
+
+    def panorama(self, frame: av.VideoFrame, converter: VideoReformatter) -> np.ndarray:
+        """RGB (height, width, 3)."""
+        return self.geometry.upright(converter.reformat(frame, *self.stored_size, "rgb24").to_ndarray())
+
+
 @contextmanager
 def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     if not path.is_file():
         raise SeldflowError(f"{path}: no such file.")
     try:
-        # An absolute path, because FFmpeg reads a name with a colon as a protocol.
-        with av.open(str(path.absolute()), metadata_errors="replace") as container:
-            if not container.streams.video:
+        with ffmpeg.open_container(path) as container:
+            tracks = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+            if not tracks:
                 raise SeldflowError(f"{path}: holds no video stream. Give a video file.")
-            stream = container.streams.video[0]
-            if stream.codec_context is None or not stream.width:
+            stream = tracks[0]
+            if stream.codec_context is None or not stream.codec_context.width:
                 raise SeldflowError(f"{path}: its video cannot be decoded. Convert it to H.264.")
             yield container, stream
     except av.FFmpegError as error:
@@ -50,30 +66,30 @@ def _damaged(path: Path, fault: str) -> SeldflowError:
     return SeldflowError(f"{path}: {fault}. It is truncated or damaged; copy or export it again.")
 
 
-def _promised_s(container: InputContainer, stream: av.VideoStream) -> float | None:
-    """The video stream's length by the header. The container's own may be that of a longer sound track."""
-    if container.format.name == "avi" and stream.frames and stream.time_base:
-        return float(stream.frames * stream.time_base)  # FFmpeg scales `duration` down in a cut file
-    if "DURATION" in stream.metadata and "matroska" in container.format.name:
-        hours, minutes, seconds = map(float, stream.metadata["DURATION"].split(":"))
-        return (
-            3600 * hours + 60 * minutes + seconds - float((stream.start_time or 0) * (stream.time_base or 0))
-        )
-    if stream.duration and stream.time_base:
-        return float(stream.duration * stream.time_base)
-    return None
+def read_layout(path: Path) -> Layout:
+    """What the file declares. A projection or layout that cannot be read is refused."""
+    with open_video(path) as (container, stream):
+        stream.codec_context.thread_count = 1
+        size = stream.codec_context.width, stream.codec_context.height
+        if (frame := next(container.decode(stream), None)) is None:
+            raise _damaged(path, "holds no frames")
+        sounds = [
+            ffmpeg.seconds(s.start_time, s) for s in container.streams.audio if s.start_time is not None
+        ]
+        start_s = frame.time - min(sounds) if sounds and frame.pts is not None else 0.0
+        return Layout(size, read_geometry(path, frame), start_s if abs(start_s) >= _IN_STEP_S else 0.0)
 
 
 def video_size(path: Path) -> tuple[int, int]:
-    """Width and height in pixels."""
-    with open_video(path) as (_, stream):
-        return stream.width, stream.height
+    """The panorama's width and height in pixels."""
+    layout = read_layout(path)
+    return layout.geometry.size(*layout.stored_size)
 
 
 def video_duration_s(path: Path) -> float:
-    """The length of a video. Its last packets are read, not decoded, to see that the file is whole."""
+    """When a video ends. Its last packets are read, not decoded, to see that the file is whole."""
     with open_video(path) as (container, stream):
-        promised_s, tick_s = _promised_s(container, stream), float(stream.time_base or 0)
+        promised_s, tick_s = ffmpeg.promised_s(container, stream), float(stream.time_base or 0)
         first = stream.start_time or 0
         if promised_s and tick_s and container.format.name != "avi":  # a cut AVI has lost its index
             container.seek(first + int(promised_s / tick_s), stream=stream)
@@ -86,11 +102,11 @@ def video_duration_s(path: Path) -> float:
                 last_s, end_s = max((last_s, end_s), (start_s, start_s + length_s))
                 reach_s = max(reach_s, start_s + length_s)
     _check_length(path, reach_s, promised_s)
-    return end_s
+    return read_layout(path).start_s + end_s
 
 
 def _check_length(path: Path, end_s: float, promised_s: float | None) -> None:
-    if promised_s and end_s < promised_s - _HEADER_SLACK_S:
+    if promised_s and end_s < promised_s - ffmpeg.HEADER_SLACK_S:
         raise _damaged(path, f"holds less than the {promised_s:.1f} s of video that its header promises")
     if end_s <= 0:
         raise _damaged(path, "holds no frames")
@@ -118,8 +134,8 @@ def decode(path: Path, from_s: float = 0.0) -> Iterator[Shown]:
             previous = frame
         if previous is None:
             raise _damaged(path, "holds no frames")
-        end_s = start_s + (float((previous.duration or 0) * (stream.time_base or 0)) or usual_s)
-        _check_length(path, end_s, _promised_s(container, stream))
+        end_s = start_s + (ffmpeg.seconds(previous.duration, stream) or usual_s)
+        _check_length(path, end_s, ffmpeg.promised_s(container, stream))
         yield Shown(previous, start_s, end_s)
 
 
@@ -128,7 +144,9 @@ def _frames(container: InputContainer, stream: av.VideoStream, from_s: float) ->
     if from_s > _SEEK_MARGIN_S and (opening := next(frames, None)):
         yield opening  # the origin of time
         if opening.pts is not None and stream.time_base:
-            container.seek(opening.pts + int((from_s - _SEEK_MARGIN_S) / stream.time_base), stream=stream)
+            container.seek(
+                opening.pts + int((from_s - _SEEK_MARGIN_S) / float(stream.time_base)), stream=stream
+            )
             frames = container.decode(stream)
     yield from frames
 
@@ -142,8 +160,8 @@ def sample_frames(
     """
     if abs(time_offset_s) > MAX_DURATION_S:
         raise SeldflowError(f"{path}: its time offset is beyond the limit of {MAX_DURATION_S} s.")
-    width, height = video_size(path)
-    converter = VideoReformatter()
+    layout, converter = read_layout(path), VideoReformatter()
+    time_offset_s -= layout.start_s
     index = start = max(first, math.ceil(-time_offset_s * LABEL_RATE - 0.5))
     end_s = 0.0
     for frame, _, end_s in decode(path, first and first / LABEL_RATE + time_offset_s):
@@ -151,11 +169,12 @@ def sample_frames(
         # The microsecond settles ties one way, where a frame starts exactly at the middle.
         while (index + 0.5) / LABEL_RATE + time_offset_s + 1e-6 < end_s:
             if image is None:
-                image = converter.reformat(frame, width, height, "rgb24").to_ndarray()
+                image = layout.panorama(frame, converter)
             yield index, image
             index += 1
     if index == start:
-        wanted_s = (start + 0.5) / LABEL_RATE + time_offset_s
+        wanted_s = (start + 0.5) / LABEL_RATE + time_offset_s + layout.start_s
+        end_s += layout.start_s
         raise SeldflowError(f"{path}: ends at {end_s:.2f} s, before {wanted_s:.2f} s. Check the time offset.")
 
 
