@@ -73,7 +73,21 @@ def test_real_clips_give_coughs_only_where_nothing_else_is_labelled(reference_da
 
 @pytest.mark.parametrize(
     "name",
-    ["{}.wav", "Y{}.flac", "a/{}_30000.wav", "Y{}_30.000_40.000.wav", "{}_30_40.m4a", "{}_30.0-40.0.ogg"],
+    [
+        "{}.wav",
+        "Y{}.flac",
+        "a/{}_30000.wav",
+        "Y{}_30.000_40.000.wav",
+        "{}_30_40.m4a",
+        "{}_30.0-40.0.ogg",
+        "id_{}.wav",
+        "A dog - it barks [{}].opus",
+        "A dog-{}.m4a",
+        "{}.m4a.wav",
+        "{}_30_cut.wav",
+        "{}_start_30_end_40.wav",
+        "{}-30-40.wav",
+    ],
 )
 def test_usual_file_names_find_their_excerpt(tmp_path, name):
     found = catalogue(tmp_path, (0, 1, KNOCK))

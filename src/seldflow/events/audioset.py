@@ -10,13 +10,14 @@ import numpy as np
 
 from seldflow.config.events import CutSettings
 from seldflow.errors import SeldflowError
-from seldflow.events.clips import CLIP_RATE, Clip, LeftOut, join, read_mono, trim, unreadable
+from seldflow.events.clips import CLIP_RATE, Clip, LeftOut, inspect_sound, join, read_mono, trim, unreadable
 from seldflow.events.file_names import parse_clip_name
 from seldflow.files.hashing import hash_value
 from seldflow.files.tables import column_name, read_records
 
 CLIP_S = 10
 _SLACK_S = 1
+_LOST_IN_CUTTING_S = 0.25  # downloaders cut at packets, and labels are rounded
 _COLUMNS = ("segment_id", "start_time_seconds", "end_time_seconds", "label")
 _SEGMENT_ID = re.compile(r"([\w-]{11})_(\d{1,9})", re.ASCII)
 _TAG_ID = re.compile(r"/[a-z]/\w+", re.ASCII)
@@ -98,15 +99,24 @@ def find_segments(
     return segments
 
 
+def _starts_at(named: float | None, start_ms: int) -> bool:
+    """A file's name gives its start in seconds, in milliseconds, or not at all."""
+    return named is None or start_ms in (named, round(named * 1000))
+
+
 class Catalogue:
     """The segments of the target classes in all of the tables."""
 
     def __init__(self, tables: Iterable[Path], ids: Mapping[str, Collection[str]], cut: CutSettings) -> None:
         self._cut = cut
         self._videos: dict[str, dict[int, list[Segment]]] = {}
+        self._labelled_s: dict[Excerpt, float] = {}
+        self._starts_ms: dict[str, list[int]] = {}
         self.listed = dict.fromkeys(ids, 0)
         """How many excerpts hold each class."""
         for excerpt, spans in read_strong_labels(tables).items():
+            self._labelled_s[excerpt] = max(end_s for own in spans.values() for _, end_s in own)
+            self._starts_ms.setdefault(excerpt.video, []).append(excerpt.start_ms)
             if segments := find_segments(spans, ids, cut.background):
                 self._videos.setdefault(excerpt.video, {})[excerpt.start_ms] = segments
                 for name in {segment.class_name for segment in segments}:
@@ -118,9 +128,25 @@ class Catalogue:
         for name in names:
             video, start = parse_clip_name(name)
             for start_ms in self._videos.get(video, ()):
-                if start is None or start_ms in (start, round(start * 1000)):
+                if _starts_at(start, start_ms):
                     found.setdefault(Excerpt(video, start_ms), name)
         return found
+
+    def unmatched(self, names: Iterable[str]) -> list[str]:
+        """The files that hold no excerpt of the tables, whatever its classes."""
+        return [name for name in names if not self._is_listed(*parse_clip_name(name))]
+
+    def _is_listed(self, video: str, start: float | None) -> bool:
+        return any(_starts_at(start, start_ms) for start_ms in self._starts_ms.get(video, ()))
+
+    def shortfall(self, excerpt: Excerpt, path: Path) -> str:
+        """Why a file is too short for its labels, if it is. Which end was lost cannot be told."""
+        length_s, labelled_s = inspect_sound(path).length_s, self._labelled_s[excerpt]
+        if length_s > CLIP_S + _SLACK_S and parse_clip_name(path.name)[1] is None:
+            labelled_s += excerpt.start_ms / 1000  # the whole video's sound
+        if length_s >= labelled_s - _LOST_IN_CUTTING_S:
+            return ""
+        return f"lasts {length_s:.1f} s, and its labels run to {labelled_s:.1f} s. Download it again."
 
     def segments(self, excerpt: Excerpt) -> list[Segment]:
         return self._videos[excerpt.video][excerpt.start_ms]
@@ -144,6 +170,10 @@ class Catalogue:
         segments = self.segments(excerpt)
         names = [f"{excerpt.video}_{excerpt.start_ms}@{s.span[0]:g}-{s.span[1]:g}" for s in segments]
         try:
+            if shortfall := self.shortfall(excerpt, path):
+                for name, segment in zip(names, segments, strict=True):
+                    yield LeftOut(name, segment.class_name, "incomplete", shortfall)
+                return
             audio = _read_excerpt(path, excerpt) if any(segment.alone for segment in segments) else None
         except SeldflowError as error:
             yield from (

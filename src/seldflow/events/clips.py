@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import soxr
@@ -41,6 +42,21 @@ class LeftOut:
     detail: str = ""
 
 
+class Sound(NamedTuple):
+    length_s: float
+    mended: bool = False
+
+
+def inspect_sound(path: Path) -> Sound:
+    """What is known of a file without decoding it. One that is not whole is refused."""
+    if path.suffix.lower() in CONTAINER_SUFFIXES:
+        from seldflow.recordings.containers.ffmpeg import whole_length_s
+
+        return Sound(whole_length_s(path))
+    with open_audio(path) as file:
+        return Sound(file.frames / file.samplerate, file.mended)
+
+
 def read_mono(path: Path, start_s: float = 0.0, duration_s: float = LONGEST_CLIP_S) -> np.ndarray:
     """Float32 (samples,) at CLIP_RATE, from a file of any rate and channel count."""
     if path.suffix.lower() in CONTAINER_SUFFIXES:
@@ -63,22 +79,20 @@ def read_mono(path: Path, start_s: float = 0.0, duration_s: float = LONGEST_CLIP
 def _decode_container(path: Path, start_s: float, duration_s: float) -> tuple[np.ndarray, int]:
     import av
 
+    from seldflow.recordings.containers.ffmpeg import open_sound, whole_length_s
+
+    whole_length_s(path)
     blocks, position = [np.empty(0, np.float32)], 0
     first, last = round(start_s * CLIP_RATE), round((start_s + duration_s) * CLIP_RATE)
-    try:
-        with av.open(str(path.absolute())) as container:
-            if not container.streams.audio:
-                raise SeldflowError(f"{path}: has no audio track.")
-            resampler = av.AudioResampler("flt", "mono", CLIP_RATE)
-            for frame in container.decode(audio=0):
-                for block in resampler.resample(frame):
-                    wanted = slice(max(first - position, 0), max(last - position, 0))
-                    blocks.append(np.asarray(block.to_ndarray()[0, wanted], np.float32))
-                    position += block.samples
-                if position >= last:
-                    break
-    except av.FFmpegError as error:
-        raise SeldflowError(f"{path}: cannot be read as audio ({error.strerror}).") from error
+    with open_sound(path) as (container, _):
+        resampler = av.AudioResampler("flt", "mono", CLIP_RATE)
+        for frame in container.decode(audio=0):
+            for block in resampler.resample(frame):
+                wanted = slice(max(first - position, 0), max(last - position, 0))
+                blocks.append(np.asarray(block.to_ndarray()[0, wanted], np.float32))
+                position += block.samples
+            if position >= last:
+                break
     return np.concatenate(blocks)[:, None], CLIP_RATE
 
 

@@ -12,7 +12,7 @@ from seldflow.files.atomic import write_text
 from seldflow.files.tables import write_table
 
 SWEEP = (0.0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
-_FAULTS = ("unreadable", "silent")
+_FAULTS = ("unreadable", "incomplete", "silent")
 _FAULTS_SHOWN = 20
 
 

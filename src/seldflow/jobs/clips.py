@@ -27,8 +27,12 @@ def run(
     tables: list[Source] | None = None,
     ids: dict[str, list[str]] | None = None,
     ontology: Source | Path | None = None,
+    reading: dict[str, str] | None = None,
 ) -> None:
-    """Folders come with each file's class in `class_names`; the other kinds, with `tables` and `ids`."""
+    """Folders come with each file's class in `class_names`; the other kinds, with `tables` and `ids`.
+
+    `reading` serves the key alone: see `planning.readings`.
+    """
     frozen = tuple((name, tuple(tags)) for name, tags in (ids or {}).items())
     census: dict[str, Any] = {}
     if kind == "audioset":

@@ -9,9 +9,10 @@ from zlib import crc32
 from seldflow.config.events import EventSettings, EventSource
 from seldflow.errors import SeldflowError
 from seldflow.events.classes import class_ids, match_class, resolve_classes
-from seldflow.events.file_names import EVENT_SUFFIXES, parse_clip_name
+from seldflow.events.file_names import EVENT_SUFFIXES, shard_key
 from seldflow.files.download import Published
 from seldflow.files.hashing import Source
+from seldflow.planning.event_audit import audit_shards, warn_of_unused
 from seldflow.planning.graph import Graph, Task
 from seldflow.planning.weights import plan_weights
 
@@ -102,7 +103,7 @@ def _plan_clips(
             graph.inventory.file(f"events/{name}/table{n}", path) for n, path in enumerate(source.tables)
         ]
         shared |= {"tables": tables, "ids": ids}
-        shards = split_into_shards(files, lambda relative: parse_clip_name(relative)[0])
+        shards = split_into_shards(files, shard_key)
     else:
         shared |= {
             "tables": _fsd50k_tables(graph, name, source),
@@ -111,9 +112,17 @@ def _plan_clips(
         }
         shards = split_into_shards(files, lambda relative: PurePosixPath(relative).stem)
     step = graph.step("clips", shared, root=root, on_demand=True)
+    contents = [{relative: files[relative] for relative in shard} for shard in shards]
+    audits = audit_shards(graph, source.path, shared, contents)
+    unmatched = [relative for audit in audits for relative in audit.get("unmatched", ())]
+    if class_names:
+        unmatched = [relative for relative in files if "/" not in relative and relative not in class_names]
+    warn_of_unused(graph, source.path, source.kind, unmatched)
     tasks = []
-    for shard in shards:
-        own: dict[str, Any] = {"files": {relative: files[relative] for relative in shard}}
+    for shard, content, audit in zip(shards, contents, audits, strict=True):
+        own: dict[str, Any] = {"files": content}
+        if "reading" in audit:
+            own["reading"] = audit["reading"]
         if class_names:
             own["class_names"] = {relative: class_names[relative] for relative in shard}
         tasks.append(step.task(f"{name}/{shard[0]}", own, cost_s=0.01 * len(shard)))

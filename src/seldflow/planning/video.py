@@ -10,6 +10,7 @@ from seldflow.config.video import VideoSettings
 from seldflow.errors import SeldflowError
 from seldflow.files.hashing import Source, hash_file, hash_value
 from seldflow.planning.graph import Graph, Task
+from seldflow.planning.readings import video_arguments
 from seldflow.planning.weights import plan_weights
 from seldflow.recordings.manifest import Recording
 from seldflow.video.published import PUBLISHED
@@ -30,13 +31,14 @@ def plan_keypoints(
     step = graph.step("keypoints", {"settings": chosen, "files": files})
     # A recording lasts minutes, and so does a built-in network on it. Nothing is known of plug-ins.
     cost_s = 1.0 if all(":" in network.name for network in networks.values()) else 600.0
+    readings = video_arguments(graph, [recording.video for recording in filmed if recording.video])
     return {
         recording.name: step.task(
             recording.name,
-            {"video": recording.video, "time_offset_s": float(recording.time_offset_s)},
+            {"video": recording.video, "time_offset_s": float(recording.time_offset_s), **reading},
             cost_s=cost_s,
         )
-        for recording in filmed
+        for recording, reading in zip(filmed, readings, strict=True)
     }
 
 
