@@ -15,7 +15,7 @@ def features(
     kind: Annotated[
         Literal["foa-iv", "mic-gcc", "salsa-lite"], typer.Option(help="Which features.")
     ] = "foa-iv",
-    ambisonics: Ambisonics = "acn-sn3d",
+    ambisonics: Ambisonics = "auto",
 ) -> None:
     """Write each file's audio features as HDF5: float32 (time, channel, bin), unnormalised.
 

@@ -13,7 +13,7 @@ ConfigFile = Annotated[
     Path, typer.Option("--config", help="The config. Its paths start from the current folder.")
 ]
 Ambisonics = Annotated[
-    Literal["acn-sn3d", "acn-n3d", "fuma"], typer.Option(help="The convention of FOA files.")
+    Literal["auto", "acn-sn3d", "acn-n3d", "fuma"], typer.Option(help="The convention of FOA files.")
 ]
 Classes = Annotated[
     str | None,

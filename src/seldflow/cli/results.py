@@ -30,7 +30,7 @@ def predict(
     ] = None,
     time_offset: Annotated[float, typer.Option(help="The video's time at the audio's start, in s.")] = 0.0,
     yaw_offset: Annotated[float, typer.Option(help="The azimuth of the picture's centre, in degrees.")] = 0.0,
-    ambisonics: Ambisonics = "acn-sn3d",
+    ambisonics: Ambisonics = "auto",
     scaler: Annotated[Path | None, typer.Option(help="The `*_wts` file of an official checkpoint.")] = None,
     classes: Classes = None,
     config: Annotated[

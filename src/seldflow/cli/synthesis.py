@@ -29,8 +29,8 @@ def synthesize(
         ),
     ] = None,
     ambisonics: Annotated[
-        str, typer.Option(help="Of measured rooms: acn-sn3d, acn-n3d or fuma.")
-    ] = "acn-sn3d",
+        str, typer.Option(help="Of measured rooms: auto, acn-sn3d, acn-n3d or fuma.")
+    ] = "auto",
     polyphony: Annotated[int | None, typer.Option(help="The most events at one time. Default: 2.")] = None,
     split: Annotated[
         str, typer.Option(help="train, validation or test; each has its own simulated rooms.")

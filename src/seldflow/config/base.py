@@ -9,7 +9,7 @@ Location = Annotated[Path, AfterValidator(Path.expanduser), Field(exclude=True)]
 OptionalLocation = Annotated[Annotated[Path, AfterValidator(Path.expanduser)] | None, Field(exclude=True)]
 """Paths are left out of dumps: a file's content belongs in keys and caches, and its place never does."""
 
-Ambisonics = Literal["acn-sn3d", "acn-n3d", "fuma"]
+Ambisonics = Literal["auto", "acn-sn3d", "acn-n3d", "fuma"]
 Precision = Literal["auto", "float32", "bfloat16", "float16"]
 
 

@@ -13,7 +13,10 @@ class DatasetSettings(Settings):
         None,
         description="What `data.datasets` and a shared cache call it. By default, the last part of the path.",
     )
-    ambisonics: Ambisonics = Field("acn-sn3d", description="The channel order and gains of its FOA files.")
+    ambisonics: Ambisonics = Field(
+        "auto",
+        description="Of its FOA files. `auto` is what a file declares, else acn-sn3d.",
+    )
     dialect: str | None = Field(None, description="The columns of its label files, where values cannot tell.")
     generator: str | None = Field(
         None, description="A `module:Class` whose `write(folder)` creates the dataset, as the demo's does."

@@ -69,7 +69,9 @@ class MeasuredRoom(Settings):
         default=None,
         description="For `folder`: the table of directions. By default directions.csv in the folder.",
     )
-    ambisonics: Ambisonics = Field(default="acn-sn3d", description="The convention of the FOA responses.")
+    ambisonics: Ambisonics = Field(
+        default="auto", description="Of the FOA responses. `auto` is what a file declares, else acn-sn3d."
+    )
     origin: Literal["auto", "listener", "room"] = Field(
         default="auto",
         description="For `sofa`: what SourcePosition is measured from. `auto` asks the direct sound.",

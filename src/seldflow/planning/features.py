@@ -8,6 +8,7 @@ from seldflow.config.project import Experiment
 from seldflow.errors import SeldflowError, some
 from seldflow.planning.graph import Graph, Step, Task
 from seldflow.planning.memory import project_id
+from seldflow.planning.readings import audio_arguments
 from seldflow.planning.recordings import Manifest
 from seldflow.planning.synthesis import plan_synthesis
 from seldflow.planning.video import plan_video
@@ -91,9 +92,9 @@ class Caches:
         step = self.graph.step("audio_features", {"features": experiment.features})
         videos = self.videos(experiment) if experiment.model.video else {}
         recordings = []
-        for recording in usable:
-            ambisonics = recording.ambisonics if audio_format == "foa" else "acn-sn3d"
-            arguments = {"audio": getattr(recording, audio_format), "ambisonics": ambisonics}
+        for recording, arguments in zip(
+            usable, audio_arguments(self.graph, usable, audio_format), strict=True
+        ):
             recordings.append(
                 {
                     "name": recording.name,

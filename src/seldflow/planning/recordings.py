@@ -68,9 +68,10 @@ def _read_dataset(
     name, declared = f"datasets/{dataset.label}", {"dialect": dataset.dialect}
     if not dataset.name and dataset.path.suffix:
         name = "/".join(["datasets", *dataset.path.parts[-2:]])  # most tables are called recordings.csv
-    if dataset.dialect or dataset.ambisonics != "acn-sn3d":
+    convention = dataset.ambisonics.replace("auto", "acn-sn3d")
+    if dataset.dialect or convention != "acn-sn3d":
         # So that a cache's record of the dataset is never taken for one that is read in another way.
-        name += f" as {dataset.ambisonics} with {dataset.dialect or 'any'} labels"
+        name += f" as {convention} with {dataset.dialect or 'any'} labels"
     if not dataset.path.exists():
         rows = inventory.recall(name, dataset.path)
         return [Recording(**row | {m: Source(row[m], None) for m in MEDIA if row[m]}) for row in rows]

@@ -14,7 +14,7 @@ from typing import Any
 
 from seldflow.config.events import EventSettings
 from seldflow.config.synthesis import SynthesisSettings
-from seldflow.errors import SeldflowError
+from seldflow.errors import SeldflowError, warn
 from seldflow.files.atomic import atomic
 from seldflow.planning.graph import Graph
 from seldflow.planning.synthesis import plan_clips, plan_rooms, plan_scenes
@@ -42,6 +42,7 @@ def write_scenes(
         clips = plan_clips(graph, events, synthesis, classes, work)
         rooms = plan_rooms(graph, synthesis.rooms, split, synthesis.seed, work)
         plan_scenes(graph, synthesis, classes, clips, rooms, split, count, work)
+        warn(graph.inventory.warnings)
         unused = {room.task for room in rooms} - {room.task for room in rooms[:count]}
         calls: dict[str, list[_Call]] = {
             stage: [] for stage in ("weights", "rooms", "clips", "tags", "selection", "scenes")

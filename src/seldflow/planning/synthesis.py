@@ -22,6 +22,7 @@ from seldflow.files.hashing import Source
 from seldflow.files.listing import AUDIO_SUFFIXES
 from seldflow.planning.events import EventPlan, plan_events
 from seldflow.planning.graph import Graph, Part, Task
+from seldflow.planning.readings import room_arguments
 from seldflow.recordings.manifest import Recording
 from seldflow.synthesis.naming import DIALECT, FORMATS, record_path, scene_files, scene_stem
 
@@ -223,13 +224,19 @@ def _tau_rooms(graph: Graph, source: TauRooms) -> dict[str, dict[str, Any]]:
 def _measured_room(graph: Graph, source: MeasuredRoom) -> tuple[str, dict[str, Any], list[Source]]:
     paths = {name: path for name, path in zip(FORMATS, (source.foa, source.mic), strict=True) if path}
     first = next(iter(paths.values()))
-    arguments: dict[str, Any] = {"kind": source.kind, "ambisonics": source.ambisonics}
+    arguments: dict[str, Any] = {"kind": source.kind}
     if source.kind == "sofa":
         files = {name: graph.inventory.file(_input_name(path), path) for name, path in paths.items()}
         arguments |= {"responses": files, "origin": source.origin}
+        arguments |= room_arguments(
+            graph, "sofa", {n: [file] for n, file in files.items()}, source.ambisonics
+        )
         return first.stem.removesuffix("_foa").removesuffix("_mic"), arguments, list(files.values())
     folders = {name: graph.inventory.folder(_input_name(p), p, AUDIO_SUFFIXES) for name, p in paths.items()}
     table = source.table or first / "directions.csv"
     arguments |= {"responses": folders, "table": graph.inventory.file(_input_name(table), table)}
+    arguments |= room_arguments(
+        graph, "audio", {n: f.values() for n, f in folders.items()}, source.ambisonics
+    )
     name = first.parent.name if first.name.lower() in FORMATS else first.name
     return name, arguments, [file for folder in folders.values() for file in folder.values()]

@@ -20,7 +20,7 @@ class Recording(Generic[File]):
     video: File | None = None
     labels: File | None = None
     synthetic: bool = False
-    ambisonics: str = "acn-sn3d"
+    ambisonics: str = "auto"
     dialect: str | None = None
     time_offset_s: float = 0.0
     """The video's time at the audio's first sample."""

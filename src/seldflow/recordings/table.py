@@ -58,7 +58,7 @@ def _recording(record: Record, ambisonics: str) -> Recording[Path]:
     name = record["name"] or audio.stem
     if name.startswith(".") or "/" in name or "\\" in name:
         raise record.row.error(f"the name {name!r} cannot be a file name.")
-    conventions = {"ambix": "acn-sn3d", **{name: name for name in ("acn-sn3d", "acn-n3d", "fuma")}}
+    conventions = {"ambix": "acn-sn3d", **{name: name for name in ("auto", "acn-sn3d", "acn-n3d", "fuma")}}
     return Recording(
         name,
         choice("split", _SPLITS),
