@@ -21,7 +21,9 @@ def measure(features: np.ndarray, labels: Labels) -> np.ndarray:
     n_frames = len(features) // FEATURES_PER_LABEL
     alone = labels[(np.bincount(labels.frame)[labels.frame] == 1) & (labels.frame < n_frames)]
     alone = alone[:: len(alone) // _MOST_FRAMES + 1]
-    frames = features[alone.frame[:, None] * FEATURES_PER_LABEL + np.arange(FEATURES_PER_LABEL)][..., _BANDS]
+    # Slice by slice, as the features of a long recording lie in a file.
+    pieces = [features[start : start + FEATURES_PER_LABEL] for start in alone.frame * FEATURES_PER_LABEL]
+    frames = np.reshape(pieces, (-1, FEATURES_PER_LABEL, *features.shape[1:]))[..., _BANDS]
     amplitude = 10 ** (frames[:, :, :1] / 20)
     measured = foa_to_xyz((frames[:, :, 4:] * amplitude).sum(axis=(1, 3)))
     strength = np.linalg.norm(measured, axis=1)

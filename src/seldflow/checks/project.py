@@ -83,7 +83,7 @@ def _check_networks(plan: Plan, findings: Findings) -> None:
 
 
 def _check_samples(manifest: Manifest, checked: Mapping[str, Checked], findings: Findings) -> None:
-    from seldflow.audio.features import read_features
+    from seldflow.audio.spilling import temporary_features
 
     measured: dict[str, dict[Path, np.ndarray]] = defaultdict(dict)
     for dataset, recording in track(manifest, "Reading audio"):
@@ -92,8 +92,8 @@ def _check_samples(manifest: Manifest, checked: Mapping[str, Checked], findings:
                 for _ in stream_spatial(file, "mic"):
                     pass
         if recording.foa and recording.foa.path and checked[recording.name].seconds:
-            with findings.collecting():
-                features = read_features(recording.foa.path, "foa-iv", recording.ambisonics).values
+            made = temporary_features(recording.foa.path, "foa-iv", recording.ambisonics)
+            with findings.collecting(), made as (features, _):
                 if recording.labels and (labels := checked[recording.name].labels):
                     measured[dataset][recording.labels.file] = directions.measure(features, labels)
     for dataset, files in measured.items():

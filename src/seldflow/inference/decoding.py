@@ -7,12 +7,23 @@ from seldflow.recordings.labels import Labels
 from seldflow.spatial.directions import angle_between_deg
 
 _PAIRS = ((0, 1), (1, 2), (2, 0))
+_BLOCK_FRAMES = 2_000
 
 
 def decode(
     outputs: np.ndarray, thresholds: float | np.ndarray = DEFAULT_THRESHOLD, unify_deg: float = 15
 ) -> Labels:
     """One row per track whose activity exceeds the threshold, which may be one per class."""
+    starts = range(0, max(len(outputs), 1), _BLOCK_FRAMES)
+    blocks = [
+        _decode_block(outputs[n : n + _BLOCK_FRAMES], n, thresholds, unify_deg).columns() for n in starts
+    ]
+    return Labels(**{name: np.concatenate([block.pop(name) for block in blocks]) for name in list(blocks[0])})
+
+
+def _decode_block(
+    outputs: np.ndarray, start: int, thresholds: float | np.ndarray, unify_deg: float
+) -> Labels:
     active = outputs[..., 0] > np.asarray(thresholds, np.float32)
     frame, class_index = np.nonzero(active.any(axis=1))
     values, active = outputs[frame, :, class_index, 1:].astype(float), active[frame, :, class_index]
@@ -21,7 +32,7 @@ def decode(
     cell, track = np.nonzero(active)
     rows = values[cell, track]
     return Labels.from_vectors(
-        frame[cell], class_index[cell], rows[:, :3], distance_m=np.maximum(rows[:, 3], 0)
+        start + frame[cell], class_index[cell], rows[:, :3], distance_m=np.maximum(rows[:, 3], 0)
     )
 
 

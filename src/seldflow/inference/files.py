@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from seldflow.audio.features import read_features
 from seldflow.audio.moments import mean_and_deviation, swapped_sums
+from seldflow.audio.spilling import temporary_features
 from seldflow.config.inference import (
     USAGE_FILE,
     DecodingSettings,
@@ -50,11 +50,9 @@ class Predictor:
         """The last resort for an official checkpoint whose scaler is not at hand."""
         sums, count = np.zeros(()), 0
         for path in audio:
-            values, last_lag = read_features(path, self.kind, ambisonics)
-            sums, count = (
-                sums + swapped_sums(values, self.kind, last_lag)[SWAPS.index(IDENTITY)],
-                count + len(values),
-            )
+            with temporary_features(path, self.kind, ambisonics) as (values, last_lag):
+                sums = sums + swapped_sums(values, self.kind, last_lag)[SWAPS.index(IDENTITY)]
+                count += len(values)
         self.checkpoints[0].network.set_statistics(*mean_and_deviation(sums, count))
         print(
             "The checkpoint has no scaler: fitted one on these recordings. Give --scaler to use its own.",
@@ -86,11 +84,11 @@ class Predictor:
         thresholds: Sequence[float],
     ) -> Labels:
         """`people` is what `extract_people` found in the recording's video."""
-        values, last_lag = read_features(audio, self.kind, ambisonics)
-        source = ClipSource(self.kind, values, last_lag, people["gaussians"] if people else None)
-        outputs = join_classes(
-            [predict_recording(c.network, source, c.clip_s, prediction) for c in self.checkpoints]
-        )
+        with temporary_features(audio, self.kind, ambisonics) as (values, last_lag):
+            source = ClipSource(self.kind, values, last_lag, people["gaussians"] if people else None)
+            outputs = join_classes(
+                [predict_recording(c.network, source, c.clip_s, prediction) for c in self.checkpoints]
+            )
         events = decode(outputs, np.array(thresholds), decoding.unify_deg)
         return (
             fuse(events, people["directions"], self.classes, decoding)

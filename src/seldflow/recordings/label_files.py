@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from seldflow.errors import SeldflowError
-from seldflow.files.atomic import write_text
+from seldflow.files.atomic import atomic
 from seldflow.files.tables import Row, column_name, is_number, read_rows, read_text
 from seldflow.recordings.dialects import COLUMNS, distance_units, impossible_rows, readings
 from seldflow.recordings.labels import Labels
@@ -290,4 +290,6 @@ def format_labels(labels: Labels, dialect: str) -> str:
 
 
 def write_labels(path: Path, labels: Labels, dialect: str) -> None:
-    write_text(path, format_labels(labels, dialect))
+    rows = 50_000  # at a time: as text, a row takes ten times its size
+    with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
+        stream.writelines(format_labels(labels[n : n + rows], dialect) for n in range(0, len(labels), rows))
