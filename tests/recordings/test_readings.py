@@ -128,6 +128,18 @@ def test_downloads_that_are_short_or_match_nothing_are_named(capsys):
     assert "bbbbbbbbbbb_30000@1-3: lasts 5.0 s, and its labels run to 10.0 s" in capsys.readouterr().err
 
 
+def test_only_a_fault_that_decoders_pass_over_moves_a_shards_key():
+    write_noises(Path("sounds"), {"hiss": 1})
+    for name in ("cut.wav", "cut.ogg"):
+        write_sound(path := Path("sounds/hiss", name), noise(5))
+        path.write_bytes(path.read_bytes()[:-3000])
+    for name in ("empty.wav", "empty.m4a"):
+        Path("sounds/hiss", name).touch()
+    graph, _ = plan({"sources": {"own": {"path": "sounds"}}}, ["hiss"], scenes=1)
+    [arguments] = own_arguments(graph, "clips", "files", "class_names").values()
+    assert arguments == {"reading": {"hiss/cut.ogg": "refused"}}
+
+
 def test_a_sound_outside_the_class_folders_is_named():
     write_noises(Path("sounds"), {"hiss": 1})
     write_sound(Path("sounds/stray.wav"), noise(1))

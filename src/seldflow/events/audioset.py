@@ -141,6 +141,8 @@ class Catalogue:
 
     def shortfall(self, excerpt: Excerpt, path: Path) -> str:
         """Why a file is too short for its labels, if it is. Which end was lost cannot be told."""
+        if not any(segment.alone for segment in self.segments(excerpt)):
+            return ""  # nothing would be taken from it
         length_s, labelled_s = inspect_sound(path).length_s, self._labelled_s[excerpt]
         if length_s > CLIP_S + _SLACK_S and parse_clip_name(path.name)[1] is None:
             labelled_s += excerpt.start_ms / 1000  # the whole video's sound

@@ -60,7 +60,8 @@ def inspect_sound(path: Path) -> Sound:
 def read_mono(path: Path, start_s: float = 0.0, duration_s: float = LONGEST_CLIP_S) -> np.ndarray:
     """Float32 (samples,) at CLIP_RATE, from a file of any rate and channel count."""
     if path.suffix.lower() in CONTAINER_SUFFIXES:
-        audio, rate = _decode_container(path, start_s, duration_s)
+        inspect_sound(path)
+        audio, rate = decode_container(path, start_s, duration_s)
     else:
         with open_audio(path) as file:
             rate = file.samplerate
@@ -76,12 +77,11 @@ def read_mono(path: Path, start_s: float = 0.0, duration_s: float = LONGEST_CLIP
     return mono if rate == CLIP_RATE else soxr.resample(mono, rate, CLIP_RATE)
 
 
-def _decode_container(path: Path, start_s: float, duration_s: float) -> tuple[np.ndarray, int]:
+def decode_container(path: Path, start_s: float, duration_s: float) -> tuple[np.ndarray, int]:
     import av
 
-    from seldflow.recordings.containers.ffmpeg import open_sound, whole_length_s
+    from seldflow.recordings.containers.ffmpeg import open_sound
 
-    whole_length_s(path)
     blocks, position = [np.empty(0, np.float32)], 0
     first, last = round(start_s * CLIP_RATE), round((start_s + duration_s) * CLIP_RATE)
     with open_sound(path) as (container, _):

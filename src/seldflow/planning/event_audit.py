@@ -1,6 +1,7 @@
 """Which files of an event source match nothing, and which shards are not read as their names suggest."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -95,11 +96,9 @@ def _audioset_auditor(
         for excerpt, name in matched.items():
             if not is_bare_clip_name(name):
                 notes[name] = "renamed"
-            try:
+            with suppress(SeldflowError):  # such a file has its note already
                 if catalogue.shortfall(excerpt, files[name].file):
                     notes[name] = "incomplete"
-            except SeldflowError:
-                notes[name] = "refused"
         return _facts(catalogue.unmatched(files), notes)
 
     return audit

@@ -1,12 +1,18 @@
 """Looking into new inputs for what `planning.readings` needs. It uses the readers that the jobs use."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import soundfile
+
 from seldflow.errors import SeldflowError
+from seldflow.events.file_names import CONTAINER_SUFFIXES
 from seldflow.recordings.audio_files import open_audio
 from seldflow.recordings.containers.conventions import MICROPHONES, Declaration, allowed_conventions
+
+_LOGGED_CUT = re.compile(r"^\s*(?:data|SSND) *: \d{1,9} \(should be", re.M)
 
 
 def _declared(declarations: Sequence[Declaration]) -> dict[str, Any]:
@@ -21,7 +27,27 @@ def _audio(path: Path) -> dict[str, Any]:
 def _event(path: Path) -> dict[str, Any]:
     from seldflow.events.clips import inspect_sound
 
-    return {"note": "mended"} if inspect_sound(path).mended else {}
+    try:
+        return {"note": "mended"} if inspect_sound(path).mended else {}
+    except SeldflowError:
+        # One broken download must not move the key of its whole shard if no shard can hold its sound.
+        return {} if _fails_in_its_decoder(path) else {"note": "refused"}
+
+
+def _fails_in_its_decoder(path: Path) -> bool:
+    """Whether the fault is plain without any look at the headers, within an AudioSet excerpt's length."""
+    from seldflow.events.audioset import CLIP_S
+    from seldflow.events.clips import decode_container
+
+    try:
+        if path.suffix.lower() in CONTAINER_SUFFIXES:
+            decode_container(path, 0, CLIP_S)
+            return False
+        with soundfile.SoundFile(path) as file:
+            file.read(CLIP_S * file.samplerate, "int16")
+            return bool(_LOGGED_CUT.search(file.extra_info))
+    except (SeldflowError, soundfile.LibsndfileError, UnicodeEncodeError):
+        return True
 
 
 def _sofa(path: Path) -> dict[str, Any]:
