@@ -113,6 +113,10 @@ def test_a_declaration_that_cannot_be_followed_is_named(read, content, audio_for
         read(content(), audio_format, stated)
 
 
+def test_the_last_packet_of_lossless_caf_is_kept_whole(tmp_path):
+    assert np.array_equal(read_spatial(encode_sound(tmp_path / "a.caf", SOUND, "alac"), "foa"), SOUND)
+
+
 def test_an_mp4_is_read_by_its_spatial_audio_box(tmp_path):
     path = encode_sound(tmp_path / "a.m4a", SOUND[:, [0, 3, 1, 2]], "alac")
     add_to_sample_entry(path, box(b"SA3D", struct.pack(">BBIBB5I", 0, 0, 1, 0, 0, 4, 0, 2, 3, 1)))

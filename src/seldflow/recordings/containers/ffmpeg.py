@@ -48,7 +48,11 @@ def open_sound(path: Path) -> Iterator[tuple[InputContainer, av.AudioStream]]:
         with open_container(path, {"format_whitelist": _FORMATS}) as container:
             if not (tracks := [track for track in container.streams.audio if track.codec_context]):
                 raise SeldflowError(f"{path}: has no audio track that can be decoded.")
-            yield container, max(tracks, key=lambda track: track.codec_context.channels)
+            track = max(tracks, key=lambda track: track.codec_context.channels)
+            if container.format.name == "caf" and track.codec_context.name == "alac":
+                # Its last packet has no padding, and FFmpeg would cut some off all the same.
+                track.codec_context.options = {"flags2": "+skip_manual"}
+            yield container, track
     except av.FFmpegError as error:
         raise SeldflowError(
             f"{path}: cannot be read as audio ({error.strerror}). If it is audio, it is truncated, damaged "
