@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from seldflow.errors import SeldflowError
-from seldflow.files.tables import column_name
+from seldflow.recordings.class_names import find_class, plain_name
 
 
 class _Known(NamedTuple):
@@ -37,18 +37,24 @@ _STARSS = (
 _BY_SPELLING = {spelling: known for known in _STARSS for spelling in known.spellings.split()}
 
 
+_LEADING_NUMBER = re.compile(r"^\d+_")
+
+
 def _meaning(name: str) -> _Known | str:
-    """Letter case, punctuation and a leading number make no difference."""
-    plain = re.sub(r"^\d+_", "", column_name(name)).replace("_", "") or name
+    """Letter case, the gaps between words and a leading number make no difference."""
+    plain = _LEADING_NUMBER.sub("", plain_name(name)).replace("_", "") or name
     return _BY_SPELLING.get(plain, plain)
 
 
 def match_class(name: str, classes: Sequence[str]) -> str | None:
     """The one of `classes` that a folder or setting called `name` means."""
-    if name in classes:
-        return name
-    found = [candidate for candidate in classes if _meaning(candidate) == _meaning(name)]
-    return found[0] if len(found) == 1 else None
+    index = find_class(name, classes, _meaning)
+    if index is None:
+        return None
+    # A number may count a folder, but "50 Hz hum" is not "60 Hz hum".
+    found = [_LEADING_NUMBER.match(plain_name(text)) for text in (name, classes[index])]
+    numbers = {int(number[0][:-1]) for number in found if number}
+    return classes[index] if len(numbers) < 2 else None
 
 
 def resolve_classes(names: Iterable[str], classes: Sequence[str], setting: str) -> list[str]:

@@ -9,23 +9,38 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from charset_normalizer import from_bytes
+
 from seldflow.errors import SeldflowError
 from seldflow.files.atomic import write_text
 
 MAX_TABLE_BYTES = 512 << 20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
-def read_text(path: Path, limit: int = MAX_TABLE_BYTES) -> str:
+def read_bytes(path: Path, limit: int = MAX_TABLE_BYTES) -> bytes:
     try:
         if path.stat().st_size > limit:
             raise SeldflowError(f"{path}: is larger than the limit of {limit >> 20} MiB.")
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise SeldflowError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from error
+        return path.read_bytes()
     except OSError as error:
         raise SeldflowError(f"{path}: {error.strerror}.") from error
+
+
+def decode(path: Path, content: bytes) -> str:
+    """The text, with any line end as a newline."""
+    # The library's own ranking judges prose, and takes some short tables in UTF-8 for Windows-1252.
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+    if match is None or "\0" in str(match):
+        raise SeldflowError(f"{path}: is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
+    return io.StringIO(str(match), newline=None).read()
+
+
+def read_text(path: Path, limit: int = MAX_TABLE_BYTES) -> str:
+    return decode(path, read_bytes(path, limit))
 
 
 def column_name(text: str) -> str:

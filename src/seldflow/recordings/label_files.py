@@ -1,70 +1,33 @@
 """Reading and writing label and prediction files."""
 
-import io
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
 from seldflow.errors import SeldflowError
 from seldflow.files.atomic import write_text
-from seldflow.files.tables import Row, column_name, is_number, read_rows, read_text
-from seldflow.recordings.dialects import COLUMNS, distance_units, impossible_rows, readings
+from seldflow.recordings.class_names import find_class
+from seldflow.recordings.dialects import COLUMNS, UNIT_DIALECTS, distance_units, impossible_rows, readings
+from seldflow.recordings.folder_dialects import folder_readings
+from seldflow.recordings.label_tables import ClassNumber, LabelTable, read_label_table
 from seldflow.recordings.labels import Labels
 from seldflow.spatial.directions import to_angles, wrap_azimuth
 from seldflow.spatial.timing import LABEL_RATE, MAX_DURATION_S, MAX_LABEL_FRAMES
 
 MAX_ROWS = 10_000_000
-_MOST_FAULTS = 10
-_EVENT_COLUMNS = ("onset", "offset", "class", "azimuth", "elevation", "distance")
-_SPELLINGS = {
-    "frame": "frame frame_number frame_index frame_idx frame_id frame_no",
-    "class": "class class_index class_idx class_id class_name active_class_index label event_label event",
-    "source": "source source_index source_id source_number source_number_index track track_index track_id",
-    "azimuth": "azimuth azimuth_deg azimuth_degrees azi az",
-    "elevation": "elevation elevation_deg elevation_degrees ele el",
-    "onset": "onset onset_s onset_seconds start start_s start_time",
-    "offset": "offset offset_s offset_seconds end end_s end_time",
-    "distance": "distance dist",
-    **{name: name for name in ("distance_cm", "distance_m", "x", "y", "z", "onscreen")},
-}
-_NAMES = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 _RULES = {
     "azimuth": "lies outside -360 to 360 degrees",
     "elevation": "lies outside -90 to 90 degrees. Check the order of the columns",
     "zero": "is not 0",
-    **dict.fromkeys("xyz", "is too large for a direction"),
     **dict.fromkeys(("frame", "class", "source"), "is not a whole number from 0"),
 }
 
 
-@dataclass(frozen=True)
-class _Table:
-    path: Path
-    values: np.ndarray
-    lines: Sequence[int]
-    names: tuple[str, ...] | None = None
-    """Known from a header, or because the rows are events."""
-    faults: list[str] = field(default_factory=list)
-
-    def refuse(self, bad: np.ndarray, column: np.ndarray, name: str, rule: str) -> None:
-        if bad.any():
-            row = int(bad.argmax())
-            more = f" The same in {bad.sum() - 1} more row(s)." if bad.sum() > 1 else ""
-            self.faults.append(
-                f"{self.path}, line {self.lines[row]}: the {name} {column[row]:g} {rule}.{more}"
-            )
-
-    def stop_at_faults(self) -> None:
-        if self.faults:
-            raise SeldflowError("\n".join(self.faults))
-
-
 def read_labels(path: Path, classes: Sequence[str], *, dialect: str | None = None) -> Labels:
-    """Read one file of reference labels, as frames or as events."""
-    return read_label_files([path], classes, dialect=dialect, setting="`dialect`")[0]
+    """Read one file of reference labels, as frames or as events, whatever lies beside it."""
+    return read_label_files([path], classes, dialect=dialect, setting="`dialect`", alone=True)[0]
 
 
 def read_label_files(
@@ -75,44 +38,62 @@ def read_label_files(
     setting: str = "--dialect",
     predictions: bool = False,
     needs_distance: bool = True,
+    alone: bool = False,
 ) -> list[Labels]:
-    """What one file proves about the dialect holds for those of equal width in its folder."""
+    """Unless each is read `alone`, what one file proves about the dialect holds for its folder."""
     if dialect is not None and dialect not in COLUMNS:
         raise SeldflowError(f"Unknown dialect {dialect!r}. Give {setting} one of {', '.join(COLUMNS)}.")
-    tables = [_read_table(path, classes) for path in paths]
-    groups = defaultdict(list)
-    for table in tables:
-        if table.names is None and dialect is None:
-            groups[table.path.parent, table.values.shape[1]].append(table.values)
-    shared = {
-        place: readings(np.concatenate(group), labels=not predictions) for place, group in groups.items()
-    }
+    class_number = _class_numbers(classes)
+    tables = [read_label_table(path, class_number, by_position=dialect is not None) for path in paths]
+    if dialect or alone:
+        shared = [[dialect] if dialect else [] for _ in tables]
+    else:
+        shared = folder_readings(tables, labels=not predictions)
     results = []
-    for table in tables:
-        if table.names is None and dialect is None:
-            found = shared[table.path.parent, table.values.shape[1]] or _readings(table, predictions)
-            if len(found) > 1 and (needs_distance or set(found) != {"starss23", "spatialscaper"}):
+    for table, found in zip(tables, shared, strict=True):
+        if table.names is None:
+            found = found or _readings(table, predictions)
+            if len(found) > 1 and (needs_distance or set(found) != set(UNIT_DIALECTS.values())):
                 choices = " or ".join(f"{setting} {name} ({', '.join(COLUMNS[name])})" for name in found)
                 raise SeldflowError(f"{table.path}: its values fit more than one dialect. Give {choices}.")
             names = COLUMNS[found[0]]
         else:
-            names = table.names or COLUMNS[dialect or ""]
+            names = _with_distance_unit(table, table.names, found)
         results.append(_to_labels(table, names, len(classes), predictions))
     return results
 
 
+def _class_numbers(classes: Sequence[str]) -> ClassNumber:
+    return cache(partial(find_class, classes=classes))
+
+
+def _with_distance_unit(table: LabelTable, names: Sequence[str], dialects: Sequence[str]) -> tuple[str, ...]:
+    """Where neither the header nor the values give the unit, the dialect does."""
+    if "distance" not in names:
+        return tuple(names)
+    distances = table.values[:, names.index("distance")]
+    units = distance_units(distances)
+    if len(units) > 1 and distances.any():
+        units = [unit for unit in units if any(COLUMNS[dialect][-1] == unit for dialect in dialects)]
+        if len(units) != 1:
+            raise SeldflowError(f"{table.path}: give the unit in a header, as distance_m or distance_cm.")
+    return tuple(units[0] if name == "distance" else name for name in names)
+
+
 def first_line_past(path: Path, classes: Sequence[str], n_frames: int) -> int:
     """The line of the first label that reaches beyond a recording of `n_frames`."""
-    table = _read_table(path, classes)
+    table = read_label_table(path, _class_numbers(classes), by_position=True)
     names = table.names or ("frame",)
     timed = "frame" if "frame" in names else "offset"
     end = table.values[:, names.index(timed)]
     return table.lines[int((end >= n_frames if timed == "frame" else end * LABEL_RATE > n_frames).argmax())]
 
 
-def _readings(table: _Table, predictions: bool) -> list[str]:
+def _readings(table: LabelTable, predictions: bool) -> list[str]:
     width = table.values.shape[1]
     same_width = [dialect for dialect, names in COLUMNS.items() if len(names) == width]
+    # Any numbers could be a vector, so that reading would explain no fault.
+    same_width = [dialect for dialect in same_width if "x" not in COLUMNS[dialect]] or same_width
     if not same_width:
         raise SeldflowError(f"{table.path}: has {width} columns; the dialects have 4 to 7. Add a header.")
 
@@ -128,89 +109,7 @@ def _readings(table: _Table, predictions: bool) -> list[str]:
     return found or [nearest]
 
 
-def _read_table(path: Path, classes: Sequence[str]) -> _Table:
-    text = read_text(path)
-    if text[:1].isdigit():
-        try:  # Bare numbers, as programs write them, need none of the care below.
-            values = np.loadtxt(io.StringIO(text), delimiter=",", ndmin=2, comments=None)
-            if len(values) == text.count("\n") + (text[-1] != "\n") and np.isfinite(values).all():
-                return _Table(path, values, range(1, len(values) + 1))
-        except ValueError:
-            pass
-    names, positions, rows = _split_header(read_rows(path, text))
-    if not rows:
-        return _Table(path, np.empty((0, 4)), [], COLUMNS["challenge"])
-    width = len(rows[0].cells)
-    if names is None and width in (5, 6) and not is_number(rows[0].cells[2]):
-        names = _EVENT_COLUMNS[:width]
-    positions = positions or list(range(width))
-    columns = names or ("frame", "class", *(f"value in column {n + 1}" for n in range(2, width)))
-    by_name = {column_name(name) or name: index for index, name in enumerate(classes)}
-    parsed, faults = [], []
-    for row in rows:
-        if names and len(row.cells) == max(positions) and columns[-1].startswith("distance"):
-            row.cells.append("")
-        if len(row.cells) <= max(positions) or (names is None and len(row.cells) != width):
-            raise row.error(f"has {len(row.cells)} fields where {max(positions) + 1} are expected.")
-        try:
-            parsed.append(
-                [_parse(row, row.cells[at], c, by_name) for at, c in zip(positions, columns, strict=False)]
-            )
-        except SeldflowError as error:
-            faults.append(str(error))
-            if len(faults) == _MOST_FAULTS:
-                break
-    if faults:
-        raise SeldflowError("\n".join(faults))
-    return _Table(path, np.array(parsed), [row.line for row in rows], names)
-
-
-def _parse(row: Row, text: str, column: str, classes: dict[str, int]) -> float:
-    if not text and column.startswith("distance"):
-        return 0.0
-    if column != "class":
-        return row.number(text.removesuffix("\N{DEGREE SIGN}"), column)
-    if (name := column_name(text) or text) in classes and not is_number(text):
-        return classes[name]
-    if not is_number(text):
-        raise row.error(f"the class {text[:40]!r} is not among `classes`.")
-    return row.number(text, column)
-
-
-def _split_header(rows: list[Row]) -> tuple[tuple[str, ...] | None, list[int], list[Row]]:
-    """The header's known names, their positions, and the data rows. Other rows above are titles."""
-    start = next((n for n, row in enumerate(rows) if sum(map(is_number, row.cells)) >= 2), len(rows))
-    for row in reversed(rows[:start]):
-        found = {at: _NAMES[name] for at, name in enumerate(map(column_name, row.cells)) if name in _NAMES}
-        names = tuple(found.values())
-        if "onscreen" in names:
-            raise row.error("this is the 2025 stereo format, which has no elevation and is not supported.")
-        if len(names) < 2:
-            continue
-        if odd := [
-            cell for at, cell in enumerate(row.cells) if at not in found and cell.lower().startswith("dist")
-        ]:
-            raise row.error(f"unknown unit in {odd[0]!r}. Use distance_m or distance_cm.")
-        timed = "frame" in names or {"onset", "offset"} <= set(names)
-        placed = {"azimuth", "elevation"} <= set(names) or {"x", "y", "z"} <= set(names)
-        if not (timed and placed and "class" in names) or len(set(names)) < len(names):
-            raise row.error(
-                "the header must name, once each: frame (or onset and offset), class, and azimuth and "
-                "elevation (or x, y and z)."
-            )
-        data = [below for below in rows if below.line > row.line and below.cells != row.cells]
-        for below in data:
-            if len(below.cells) > len(row.cells):
-                raise below.error(f"has {len(below.cells)} fields under {len(row.cells)} names.")
-        return names, list(found), data
-    # Text alone is no empty prediction, and a damaged first row is no title.
-    for row in rows[:start]:
-        if start == len(rows) or is_number(row.cells[0]):
-            raise row.error("expected numbers separated by commas, semicolons or tabs.")
-    return None, [], rows[start:]
-
-
-def _to_labels(table: _Table, names: Sequence[str], n_classes: int, predictions: bool) -> Labels:
+def _to_labels(table: LabelTable, names: Sequence[str], n_classes: int, predictions: bool) -> Labels:
     if len(names) != table.values.shape[1]:
         raise SeldflowError(f"{table.path}: has {table.values.shape[1]} columns, not {', '.join(names)}.")
     columns = dict(zip(names, table.values.T, strict=True))
@@ -232,15 +131,11 @@ def _to_labels(table: _Table, names: Sequence[str], n_classes: int, predictions:
     return Labels(frame, class_index, source, azimuth[rows], elevation[rows], distance[rows])
 
 
-def _distance_m(table: _Table, columns: dict[str, np.ndarray], predictions: bool) -> np.ndarray:
+def _distance_m(table: LabelTable, columns: dict[str, np.ndarray], predictions: bool) -> np.ndarray:
     name = next((name for name in columns if name.startswith("distance")), None)
     if name is None:
         return np.full(len(table.values), np.nan)
     distance = columns[name]
-    if name == "distance":
-        name, *others = distance_units(distance)
-        if others and distance.any():
-            raise SeldflowError(f"{table.path}: give the unit in a header, as distance_m or distance_cm.")
     distance = distance / 100 if name == "distance_cm" else distance
     if predictions:
         return distance
@@ -248,7 +143,7 @@ def _distance_m(table: _Table, columns: dict[str, np.ndarray], predictions: bool
     return np.where(distance > 0, distance, np.nan)
 
 
-def _frames(table: _Table, columns: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray | slice]:
+def _frames(table: LabelTable, columns: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray | slice]:
     """The frame of each label row, and the table row that it comes from."""
     beyond = f"lies beyond the limit of {MAX_DURATION_S // 3600} hours"
     if "frame" in columns:
