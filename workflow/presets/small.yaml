@@ -2,7 +2,7 @@
 datasets:
   - path: $dataset
 
-# Your own classes, in the order of their numbers. The default is the 13 of STARSS.
+# The classes, in the order of their numbers.
 $classes
 
 features: {kind: $kind}

@@ -15,6 +15,9 @@ class DatasetSettings(Settings):
     )
     ambisonics: Ambisonics = Field("acn-sn3d", description="The channel order and gains of its FOA files.")
     dialect: str | None = Field(None, description="The columns of its label files, where values cannot tell.")
+    splits: dict[str, Literal["train", "validation", "test", "eval"]] = Field(
+        {}, description="The split of folders or folds by name, as `{holdout: test, fold5: validation}`."
+    )
     generator: str | None = Field(
         None, description="A `module:Class` whose `write(folder)` creates the dataset, as the demo's does."
     )

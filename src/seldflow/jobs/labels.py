@@ -7,6 +7,9 @@ from seldflow.files.hashing import Source, hash_of, path_of
 from seldflow.recordings.label_files import read_labels
 
 
-def run(output: Path, *, classes: list[str], labels: Source | Path, dialect: str | None) -> None:
+def run(
+    output: Path, *, classes: list[str], labels: Source | Path, dialect: str | None, strict: bool = False
+) -> None:
+    """`strict` is for the key alone: it keeps a file apart from a cached, more lenient reading of it."""
     rows = read_labels(path_of(labels), classes, dialect=dialect)
     save_labels(output, rows, classes=classes, settings={"dialect": dialect}, source_hash=hash_of(labels))

@@ -5,11 +5,14 @@ from contextlib import suppress
 from pathlib import Path
 from string import Template
 
+from seldflow.config.classes import STARSS_CLASSES
 from seldflow.errors import SeldflowError
+from seldflow.planning.dataset_classes import classes_in_labels
 from seldflow.recordings.audio_files import open_audio
-from seldflow.recordings.discovery import find_recordings
-from seldflow.recordings.layout import listed_classes
+from seldflow.recordings.discovery import scan_folder
+from seldflow.recordings.layout import CLASS_LIST, listed_classes
 from seldflow.recordings.manifest import Recording
+from seldflow.recordings.published import Published
 from seldflow.recordings.table import read_recordings_table
 from seldflow.runtime.packaged import packaged
 
@@ -35,25 +38,37 @@ def starting_config(preset: str, dataset: Path | None) -> str:
     if not dataset and preset not in _DOWNLOADS:
         raise SeldflowError(f"The preset {preset} needs --dataset.")
     place = str(dataset.absolute()) if dataset else f"data/{_DOWNLOADS[preset]}"
-    names = listed_classes(dataset) if dataset else []
-    classes = (
-        f"classes: {json.dumps(names, ensure_ascii=False)}" if names else "# classes: [Speech, Dog, Door]"
-    )
-    values = {
-        "classes": classes,
-        "dataset": json.dumps(place, ensure_ascii=False),
-        **(_fitted(_read(dataset)) if dataset else {}),
-    }
+    values = {"dataset": json.dumps(place, ensure_ascii=False)}
+    if dataset:
+        recordings, published = _read(dataset)
+        if published and preset in _DOWNLOADS:
+            raise SeldflowError(
+                f"{dataset}: is arranged as {published.title}, and the preset {preset} needs STARSS's "
+                "classes. Use the preset small."
+            )
+        values |= _fitted(recordings) | {"classes": _classes(dataset, recordings, published)}
     return Template(presets[preset].read_text("utf-8")).substitute(values)
 
 
-def _read(dataset: Path) -> list[Recording[Path]]:
+def _read(dataset: Path) -> tuple[list[Recording[Path]], Published | None]:
     if not dataset.is_file():
-        return find_recordings(dataset)
+        found = scan_folder(dataset, {})
+        return found.recordings, found.published
     recordings = read_recordings_table(dataset, "acn-sn3d", problems := [])  # type: ignore[var-annotated]
     if problems:
         raise SeldflowError("\n".join(problems))
-    return recordings
+    return recordings, None
+
+
+def _classes(dataset: Path, recordings: list[Recording[Path]], published: Published | None) -> str:
+    if names := listed_classes(dataset):
+        origin = f"from {CLASS_LIST}"
+    elif published:
+        names, origin = list(published.classes), f"those of {published.title}"
+    else:
+        names, origin = classes_in_labels(recordings)
+    listed = json.dumps(names or STARSS_CLASSES, ensure_ascii=False)
+    return f"classes: {listed}  # {origin or 'those of STARSS'}"
 
 
 def _fitted(recordings: list[Recording[Path]]) -> dict[str, str]:

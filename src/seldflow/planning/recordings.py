@@ -1,38 +1,48 @@
 """All datasets as one manifest of hashed recordings."""
 
+import os
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
+
+from pydantic import BaseModel
 
 from seldflow.config.datasets import DatasetSettings
 from seldflow.config.project import Project
 from seldflow.errors import SeldflowError, some
 from seldflow.events.classes import match_class
 from seldflow.files.hashing import Source
+from seldflow.planning.duplicates import with_sample_ids, without_copies
 from seldflow.planning.inventory import Inventory
-from seldflow.recordings.discovery import find_recordings, with_unique_names
+from seldflow.planning.label_reading import settle_labels
+from seldflow.recordings.discovery import Found, scan_folder, with_unique_names
 from seldflow.recordings.layout import CLASS_LIST, listed_classes
-from seldflow.recordings.manifest import MEDIA, Recording
+from seldflow.recordings.manifest import MEDIA, Manifest, Recording
 from seldflow.recordings.table import read_recordings_table
 
-Manifest = list[tuple[str, Recording[Source]]]
-"""Each recording with the name of its dataset."""
+_RARE_FIELDS = {"strict_labels": False, "samples": None, "also_in": ()}
+"""In the cache's record only where they have another value."""
 
 
 def read_manifest(inventory: Inventory, project: Project, problems: list[str]) -> Manifest:
     """What can be read. The rest, and any leak between splits, is described in `problems`."""
-    origins, recordings = [], []
+    manifest: Manifest = []
     for dataset in project.datasets:
         try:
             _compare_classes(inventory, dataset, project.classes, problems)
-            found = _read_dataset(inventory, dataset, problems)
+            manifest += [(dataset.label, r) for r in _read_dataset(inventory, dataset, project, problems)]
         except SeldflowError as error:
             problems.append(str(error))
-            continue
-        recordings += found
-        origins += [dataset.label] * len(found)
-    recordings = with_unique_names(recordings, origins)
-    problems += _leaks(recordings)
+    manifest = with_sample_ids(manifest)
+    for dataset in project.datasets:
+        rows = [_as_row(recording) for label, recording in manifest if label == dataset.label]
+        if rows and dataset.path.exists():
+            inventory.record(_input_name(dataset), dataset.path, rows)
+    problems += _shared_rooms([recording for _, recording in manifest])
+    manifest = without_copies(manifest, problems, inventory.warnings)
+    origins = [label for label, _ in manifest]
+    recordings = with_unique_names([recording for _, recording in manifest], origins)
     for split in ("train", "validation", "test"):
         if unlabelled := [r.name for r in recordings if r.split == split and not r.labels]:
             use = "scored" if split == "test" else "used"
@@ -62,47 +72,89 @@ def _compare_classes(
         )
 
 
-def _read_dataset(
-    inventory: Inventory, dataset: DatasetSettings, problems: list[str]
-) -> list[Recording[Source]]:
-    name, declared = f"datasets/{dataset.label}", {"dialect": dataset.dialect}
+def _input_name(dataset: DatasetSettings) -> str:
+    name = f"datasets/{dataset.label}"
     if not dataset.name and dataset.path.suffix:
         name = "/".join(["datasets", *dataset.path.parts[-2:]])  # most tables are called recordings.csv
     if dataset.dialect or dataset.ambisonics != "acn-sn3d":
         # So that a cache's record of the dataset is never taken for one that is read in another way.
         name += f" as {dataset.ambisonics} with {dataset.dialect or 'any'} labels"
+    return name + "".join(f", {folder} as {split}" for folder, split in sorted(dataset.splits.items()))
+
+
+def _read_dataset(
+    inventory: Inventory, dataset: DatasetSettings, project: Project, problems: list[str]
+) -> list[Recording[Source]]:
+    declared = {"dialect": dataset.dialect}
     if not dataset.path.exists():
-        rows = inventory.recall(name, dataset.path)
+        rows = inventory.recall(_input_name(dataset), dataset.path)
         return [Recording(**row | {m: Source(row[m], None) for m in MEDIA if row[m]}) for row in rows]
     if dataset.path.is_dir():
-        found = find_recordings(dataset.path)
+        scan = scan_folder(dataset.path, dataset.splits)
+        problems += scan.problems
+        inventory.warnings += _remarks(scan, dataset, project)
+        found = scan.recordings
         declared["ambisonics"] = dataset.ambisonics
+    elif dataset.splits:
+        raise SeldflowError(f"{dataset.path}: a table gives its splits in a column. Remove `splits`.")
     else:
         found = read_recordings_table(dataset.path, dataset.ambisonics, problems)
     fields: list[dict[str, Any]] = [vars(recording) | declared for recording in found]
     sources = iter(inventory.sources([row[medium] for row in fields for medium in MEDIA if row[medium]]))
     for row in fields:
         row.update({medium: next(sources) for medium in MEDIA if row[medium]})
-    inventory.record(name, dataset.path, [row | {m: row[m].hash for m in MEDIA if row[m]} for row in fields])
-    return [Recording(**row) for row in fields]
+    return settle_labels([Recording(**row) for row in fields], project.classes)
 
 
-def _leaks(recordings: Sequence[Recording[Source]]) -> list[str]:
-    by_content: dict[str, dict[str, str]] = defaultdict(dict)
+def _as_row(recording: Recording[Source]) -> dict[str, Any]:
+    row = dict(vars(recording))
+    for name, usual in _RARE_FIELDS.items():
+        if row[name] == usual:
+            del row[name]
+    return row | {medium: row[medium].hash for medium in MEDIA if row[medium]}
+
+
+def _remarks(scan: Found, dataset: DatasetSettings, project: Project) -> list[str]:
+    remarks, root = [], os.path.abspath(dataset.path)  # noqa: PTH100
+    places = {os.path.abspath(path) for path in _paths_in(project)} if scan.unused else set()  # noqa: PTH100
+    if root == os.getcwd():  # noqa: PTH109
+        places |= {f"{root}/{folder}" for folder in ("results", "runs", "scenes")}
+    # The config may name other inputs that lie within the dataset's folder.
+    inner = tuple(f"{place}/" for place in places if place.startswith(f"{root}/"))
+    if unused := [str(p) for p in scan.unused if not f"{os.path.abspath(p)}/".startswith(inner)]:  # noqa: PTH100
+        remarks.append(
+            f"{len(unused)} file(s) are part of no recording, and are not used: {some(unused)}. Audio "
+            "belongs under foa/ or mic/, and its video and CSV under video/ and metadata/, with the same "
+            "subfolder and stem. For any other arrangement, list the recordings in a table."
+        )
+    unscored = [r.name for r in scan.recordings if r.split == "eval" and r.labels]
+    if unscored and not scan.problems and "eval" not in dataset.splits.values():
+        remarks.append(
+            f"{len(unscored)} eval recording(s) have labels, but are only predicted: {some(unscored, 3)}. "
+            "To score them, make their folder `test` in the dataset's `splits`."
+        )
+    if scan.published and len(names := scan.published.classes) != len(project.classes):
+        remarks.append(
+            f"{dataset.path}: is arranged as {scan.published.title}, which has {len(names)} classes and not "
+            f"{len(project.classes)}. If it is that, set `classes: [{', '.join(names)}]`."
+        )
+    return remarks
+
+
+def _paths_in(value: Any) -> list[Path]:
+    if isinstance(value, BaseModel | dict):
+        value = list(dict(value).values())
+    if isinstance(value, list | tuple):
+        return [path for item in value for path in _paths_in(item)]
+    return [value] if isinstance(value, Path) else []
+
+
+def _shared_rooms(recordings: Sequence[Recording[Source]]) -> list[str]:
     by_room: dict[str, dict[str, str]] = defaultdict(dict)
     for recording in recordings:
-        for audio in filter(None, (recording.foa, recording.mic)):
-            by_content[audio.hash][recording.split] = str(audio.path or recording.name)
         if recording.room and (recording.foa or recording.mic):
             by_room[recording.room][recording.split] = recording.name
-    faults = [
-        f"{files[seen]} ({seen}) and {files[unseen]} ({unseen}) are the same recording. Keep it in one split."
-        for files in by_content.values()
-        if len(files) > 1
-        for seen, unseen in (("train", "validation"), ("train", "test"), ("validation", "test"))
-        if seen in files and unseen in files
-    ]
-    return faults + [
+    return [
         f"The room {room!r} is in both {seen} ({names[seen]}) and test ({names['test']}), which flatters the "
         "scores. Keep it in one split or, if that is intended, give its recordings no room in a table."
         for room, names in by_room.items()

@@ -23,7 +23,8 @@ def layout_path(root: Path, medium: str, split: str, stem: str, *, site: str = "
 
 def listed_classes(root: Path) -> list[str]:
     """The class names that a synthesised dataset carries, in the order of their numbers. Others have none."""
-    return read_text(root / CLASS_LIST).splitlines() if (root / CLASS_LIST).is_file() else []
+    lines = read_text(root / CLASS_LIST).splitlines() if (root / CLASS_LIST).is_file() else []
+    return [line.strip() for line in lines if line.strip()]
 
 
 def write_class_list(root: Path, classes: Sequence[str]) -> None:

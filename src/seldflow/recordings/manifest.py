@@ -1,7 +1,10 @@
 """The manifest: one entry per recording, whatever dataset it came from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
+
+from seldflow.files.hashing import Source
 
 File = TypeVar("File")
 MEDIA = ("foa", "mic", "video", "labels")
@@ -26,3 +29,13 @@ class Recording(Generic[File]):
     """The video's time at the audio's first sample."""
     yaw_offset_deg: float = 0.0
     """The microphone azimuth at which the centre of the picture lies."""
+    strict_labels: bool = False
+    """Its header or class names would be read otherwise by position or by letters alone."""
+    samples: Sequence[str] | None = None
+    """The hashes of all files with its samples: none if it is silent. None stands for its own."""
+    also_in: Sequence[str] = ()
+    """The datasets whose copies of it were left out."""
+
+
+Manifest = list[tuple[str, Recording[Source]]]
+"""Each recording with the name of its dataset."""

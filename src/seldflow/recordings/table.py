@@ -1,20 +1,22 @@
 """Recordings listed in a user's own table."""
 
 import os
+import unicodedata
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from seldflow.errors import SeldflowError
 from seldflow.files.tables import Record, read_records
+from seldflow.recordings.class_names import composed
 from seldflow.recordings.discovery import with_unique_names
 from seldflow.recordings.manifest import SPLITS, Recording
+from seldflow.recordings.splits import SPLIT_WORDS
 
 _COLUMNS = ("audio", "format", "mic", "video", "labels", "split", "room", "name", "ambisonics")
 _OFFSETS = ("time_offset_s", "yaw_offset_deg")
 _ALIASES = {"foa": "audio", "label": "labels", "time_offset": "time_offset_s", "yaw_offset": "yaw_offset_deg"}
-_SPLITS = {"training": "train", "val": "validation", "valid": "validation", "testing": "test"}
-_SPLITS |= {"evaluation": "eval", **{split: split for split in SPLITS}}
+_SPLITS = {word: split for split in SPLITS for word in SPLIT_WORDS[split].split()}
 
 
 def read_recordings_table(path: Path, ambisonics: str, problems: list[str]) -> list[Recording[Path]]:
@@ -38,6 +40,16 @@ def read_recordings_table(path: Path, ambisonics: str, problems: list[str]) -> l
     return with_unique_names(recordings, origins)
 
 
+def _file(record: Record, column: str) -> Path:
+    # Unlike pathlib's, these two functions never raise on an odd name.
+    written = os.path.expanduser(record[column].replace("\\", "/"))  # noqa: PTH111
+    # A table and a disk may write the same accent in different ways.
+    for name in (written, *(unicodedata.normalize(form, written) for form in ("NFC", "NFD"))):
+        if os.path.isfile(path := record.row.path.parent / name):  # noqa: PTH113
+            return path
+    raise record.row.error(f"the {column} file {record.row.path.parent / written} does not exist.")
+
+
 def _recording(record: Record, ambisonics: str) -> Recording[Path]:
     def choice(column: str, options: dict[str, str], default: str = "") -> str:
         if (value := record[column].casefold() or default) not in options:
@@ -49,10 +61,7 @@ def _recording(record: Record, ambisonics: str) -> Recording[Path]:
     files: dict[str, Any] = {}
     for column, medium in (("audio", audio_format), ("mic", "mic"), ("video", "video"), ("labels", "labels")):
         if record[column]:
-            # Unlike pathlib's, these two never raise on an odd name.
-            files[medium] = record.row.path.parent / os.path.expanduser(record[column].replace("\\", "/"))  # noqa: PTH111
-            if not os.path.isfile(files[medium]):  # noqa: PTH113
-                raise record.row.error(f"the {column} file {files[medium]} does not exist.")
+            files[medium] = _file(record, column)
     if not (audio := files.get("foa") or files.get("mic")):
         raise record.row.error("names no audio file in a column `audio` or `mic`.")
     name = record["name"] or audio.stem
@@ -62,7 +71,7 @@ def _recording(record: Record, ambisonics: str) -> Recording[Path]:
     return Recording(
         name,
         choice("split", _SPLITS),
-        record["room"].casefold(),
+        composed(record["room"]).casefold(),
         ambisonics=choice("ambisonics", conventions, ambisonics),
         time_offset_s=record.number("time_offset_s", 0.0),
         yaw_offset_deg=record.number("yaw_offset_deg", 0.0),

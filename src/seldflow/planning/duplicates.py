@@ -1,0 +1,122 @@
+"""Recordings with the same samples: a leak between splits, and a double count within one."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+
+from seldflow.errors import some
+from seldflow.files.hashing import Source, hash_value
+from seldflow.planning.facts import Facts
+from seldflow.recordings.manifest import MEDIA, SPLITS, Manifest, Recording
+
+
+def same_samples(sources: Iterable[Source], *, remember: bool = True) -> dict[str, list[str]]:
+    """By the hash of a file: those of all files with its samples, or none if it has no sound.
+
+    The usual file, whose samples no other content has, is left out.
+    """
+    paths = {source.hash: source.path for source in sources if source.path}
+    if not paths:
+        return {}
+    verdicts = Facts("same-samples" if remember else None)
+    found = verdicts.get(hash_value(sorted(paths)), _compare, paths, remember)
+    verdicts.save()
+    return found
+
+
+def _compare(paths: dict[str, Path], remember: bool) -> dict[str, list[str]]:
+    from seldflow.recordings.samples import fingerprint, have_same_samples, likely_copies
+
+    facts = Facts("fingerprints" if remember else None)
+    prints = {digest: facts.get(digest, fingerprint, path) for digest, path in paths.items()}
+    groups: dict[str, list[str]] = {digest: [] for digest, values in prints.items() if not values}
+    for one, other in likely_copies({digest: values for digest, values in prints.items() if values}):
+        known = other in groups.get(one, ())
+        if not known and facts.get(f"{one} {other}", have_same_samples, paths[one], paths[other]):
+            members = sorted({*groups.get(one, [one]), *groups.get(other, [other])})
+            groups |= dict.fromkeys(members, members)
+    facts.save()
+    return groups
+
+
+def with_sample_ids(manifest: Manifest) -> Manifest:
+    """Set `samples` where a recording's own hashes do not say which others have its sound."""
+    groups = same_samples(audio for _, recording in manifest for audio in _audio(recording))
+
+    def identified(recording: Recording[Source]) -> Recording[Source]:
+        hashes = [audio.hash for audio in _audio(recording) if audio.path]
+        if not any(digest in groups for digest in hashes):
+            return recording
+        return replace(
+            recording, samples=[same for digest in hashes for same in groups.get(digest, [digest])]
+        )
+
+    return [(dataset, identified(recording)) for dataset, recording in manifest] if groups else manifest
+
+
+def without_copies(manifest: Manifest, problems: list[str], warnings: list[str]) -> Manifest:
+    """Of the copies within a split, the one with most files stays. Each `eval` file needs its prediction."""
+    recordings = [recording for _, recording in manifest]
+    owners: dict[str, list[int]] = defaultdict(list)
+    for number, recording in enumerate(recordings):
+        own = [audio.hash for audio in _audio(recording)] if recording.samples is None else recording.samples
+        for digest in dict.fromkeys(own):
+            owners[digest].append(number)
+    stands_for: dict[int, int] = {}
+    for group in dict.fromkeys(tuple(numbers) for numbers in owners.values() if len(numbers) > 1):
+        first: dict[str, int] = {}
+        for number in sorted(group, key=lambda number: _rank(recordings, number)):
+            best = first.setdefault(recordings[number].split, number)
+            if best != number and recordings[number].split != "eval":
+                stands_for[number] = best
+        _report_leaks([recordings[first[split]] for split in SPLITS if split in first], problems, warnings)
+    _report_copies([(recordings[n], recordings[best]) for n, best in stands_for.items()], problems, warnings)
+    for number in sorted(stands_for, key=lambda number: _rank(recordings, number), reverse=True):
+        best = stands_for[number]
+        datasets = (*recordings[best].also_in, manifest[number][0], *recordings[number].also_in)
+        recordings[best] = replace(recordings[best], also_in=datasets)
+    return [(dataset, recordings[n]) for n, (dataset, _) in enumerate(manifest) if n not in stands_for]
+
+
+def _audio(recording: Recording[Source]) -> list[Source]:
+    return [audio for audio in (recording.foa, recording.mic) if audio]
+
+
+def _rank(recordings: Sequence[Recording[Source]], number: int) -> tuple[bool, int, int]:
+    recording = recordings[number]
+    return not recording.labels, sum(not getattr(recording, medium) for medium in MEDIA), number
+
+
+def _place(recording: Recording[Source]) -> str:
+    return str(_audio(recording)[0].path or recording.name)
+
+
+def _report_leaks(by_split: Sequence[Recording[Source]], problems: list[str], warnings: list[str]) -> None:
+    for seen, unseen in combinations(by_split, 2):
+        both = f"{_place(seen)} ({seen.split}) and {_place(unseen)} ({unseen.split}) are the same recording."
+        if unseen.split != "eval":
+            problems.append(f"{both} Keep it in one split.")
+        elif seen.split != "test":
+            warnings.append(f"{both} Its prediction says nothing about new recordings.")
+
+
+def _report_copies(
+    pairs: Sequence[tuple[Recording[Source], Recording[Source]]], problems: list[str], warnings: list[str]
+) -> None:
+    agreeing: list[str] = []
+    differing: list[str] = []
+    for copy, kept in pairs:
+        differ = copy.labels and kept.labels and copy.labels.hash != kept.labels.hash
+        (differing if differ else agreeing).append(f"{_place(copy)} and {_place(kept)}")
+    if differing:
+        problems.append(
+            f"{len(differing)} pair(s) are the same recording with different label files: "
+            f"{some(differing, 5)}. Keep the one with the right labels, or one edition of a dataset."
+        )
+    if agreeing:
+        warnings.append(
+            f"{len(agreeing)} pair(s) are the same recording, so the first of each is left out as a "
+            f"duplicate: {some(agreeing, 5)}."
+        )
