@@ -36,9 +36,12 @@ def synthesize(
         str, typer.Option(help="train, validation or test; each has its own simulated rooms.")
     ] = "train",
     held_out: Annotated[
-        float,
-        typer.Option(help="The share of files that only validation and test get. At 0, any split gets all."),
-    ] = 0.0,
+        float | None,
+        typer.Option(
+            help="The share of files that only validation and test get; at 0, this split gets all. Default: "
+            "0.1, or 0 beside training scenes that were made from other sounds."
+        ),
+    ] = None,
     formats: Annotated[list[str] | None, typer.Option("--format", help="foa or mic. Default: both.")] = None,
     interference: Annotated[
         Path | None, typer.Option(help="A folder of sounds to mix in without labels.")
@@ -67,7 +70,7 @@ def synthesize(
             raise SeldflowError(f"{folder}: no such folder.")
     values = _read_settings(settings) if settings else {}
     scene = values.get("scene", {}) | _without_blanks({"duration_s": seconds, "polyphony": polyphony})
-    values |= {"scenes": count, "seed": seed, "held_out_share": held_out, "scene": scene}
+    values |= {"scenes": count, "seed": seed, "scene": scene} | _without_blanks({"held_out_share": held_out})
     values |= {"interference": list(folders)[1:], "formats": formats or ("foa", "mic")}
     if rooms:
         if "rooms" in values:

@@ -1,8 +1,8 @@
 """The synthesis stages, run without Snakemake to write a dataset of scenes."""
 
-import json
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -14,13 +14,18 @@ from typing import Any
 
 from seldflow.config.events import EventSettings
 from seldflow.config.synthesis import SynthesisSettings
-from seldflow.errors import SeldflowError
+from seldflow.errors import SeldflowError, some, warn
 from seldflow.files.atomic import atomic
-from seldflow.planning.graph import Graph
-from seldflow.planning.synthesis import plan_clips, plan_rooms, plan_scenes
-from seldflow.recordings.layout import CLASS_LIST, listed_classes, write_class_list
+from seldflow.files.hashing import hash_file
+from seldflow.planning.duplicates import same_samples
+from seldflow.planning.graph import Graph, Task
+from seldflow.planning.synthesis import plan_clips, plan_rooms, plan_scenes, sounds_of
+from seldflow.recordings.layout import CLASS_LIST, write_class_list
 from seldflow.runtime.progress import track
-from seldflow.synthesis.naming import FORMATS, record_path, scene_files
+from seldflow.synthesis.destination import check_folder, check_report, check_scenes
+from seldflow.synthesis.ingredients import Ingredients, read_ingredients, report_folder, write_ingredients
+from seldflow.synthesis.naming import FORMATS, record_path, records_of, scene_files
+from seldflow.synthesis.pool import ClipPool
 
 _Call = tuple[str, Path, dict[str, Any]]
 
@@ -34,72 +39,107 @@ def write_scenes(
     split: str = "train",
     jobs: int = 1,
 ) -> None:
-    """Write the amount of scenes that `synthesis` asks for, in its `rooms`, as `split` of a dataset."""
+    """Write the amount of scenes that `synthesis` asks for, in its `rooms`, as `split` of a dataset.
+
+    Unless `synthesis` sets the held-out share, validation and test scenes get all of sounds that are
+    new to the dataset's training scenes.
+    """
     count = synthesis.training_scenes
     with ExitStack() as stack:
         work = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="seldflow-")))
         graph = Graph(work)
         clips = plan_clips(graph, events, synthesis, classes, work)
         rooms = plan_rooms(graph, synthesis.rooms, split, synthesis.seed, work)
-        plan_scenes(graph, synthesis, classes, clips, rooms, split, count, work)
-        unused = {room.task for room in rooms} - {room.task for room in rooms[:count]}
-        calls: dict[str, list[_Call]] = {
-            stage: [] for stage in ("weights", "rooms", "clips", "tags", "selection", "scenes")
-        }
-        for task in (task for task in graph.tasks if task not in unused):
-            stage = task.step.stage
-            output = record_path(out, task.name) if stage == "scenes" else task.output
-            calls[stage].append((stage, output, task.step.arguments.resolved | task.arguments.resolved))
-        records = [output for _, output, _ in calls["scenes"]]
-        _refuse_to_overwrite(out, records, split, synthesis.seed, classes, graph.inventory.protected)
+        made = read_ingredients(out)
+        # Only one file of each sound is used, so that no sound falls on both sides.
+        twins = same_samples(sounds := sounds_of(clips), remember=False)
+        copies = {digest for digest, group in twins.items() if group and digest != group[0]}
+        offered = Ingredients(frozenset(sound.hash for sound in sounds))
+        is_new = split != "train" and "train" in made and not offered.shared_with(made["train"])
+        if is_new and "held_out_share" not in synthesis.model_fields_set:
+            synthesis = synthesis.model_copy(update={"held_out_share": 0.0})
+        plan_scenes(graph, synthesis, classes, clips, rooms, split, count, work, copies)
+        calls = _calls(graph, out, {room.task for room in rooms} - {room.task for room in rooms[:count]})
+        scenes = calls.pop("scenes")
+        records = [output for _, output, _ in scenes]
+        check_scenes(records, split, synthesis.seed)
+        check_folder(out, classes, graph.inventory.protected)
         workers = min(jobs or os.cpu_count() or 1, count)
         pool = (
             stack.enter_context(ProcessPoolExecutor(workers, get_context("spawn"))) if workers > 1 else None
         )
         for stage, pending in calls.items():
-            if stage == "scenes":
-                with atomic(out / "selection" / split) as report:
-                    shutil.copytree(clips.selection.output, report)
-                write_class_list(out, classes)
-                # A format that is not made this time must not outlive the labels that it belonged to.
-                for record in records:
-                    for path in scene_files(record, split, FORMATS).values():
-                        path.unlink(missing_ok=True)
-            for _ in track(pool.map(_run, pending) if pool else map(_run, pending), stage, len(pending)):
-                pass
+            _run_all(pool, stage, pending)
+        heard = _sounds_for(split, clips.selection.output, synthesis.held_out_share, copies)
+        used = Ingredients(
+            frozenset(digest for sound in heard for digest in twins.get(sound) or [sound]),
+            frozenset(digest for room in rooms[:count] for digest in room.responses),
+        )
+        _refuse_leaks(out, split, used, made)
+        if set(records_of(out, split)) - set(records):
+            used |= made.get(split, Ingredients())
+        _write_report(out, split, clips.selection.output, used)
+        if not (out / CLASS_LIST).exists():
+            write_class_list(out, classes)
+        # A format that is not made this time must not outlive the labels that it belonged to.
+        for record in records:
+            for path in scene_files(record, split, FORMATS).values():
+                path.unlink(missing_ok=True)
+        _run_all(pool, "scenes", scenes)
 
 
-def _refuse_to_overwrite(
-    out: Path, records: Sequence[Path], split: str, seed: int, classes: Sequence[str], inputs: Sequence[Path]
-) -> None:
-    """Only scenes that this command made, and from the same seed, are replaced."""
-    for raw in inputs:
-        if out.resolve().is_relative_to(raw.resolve()):
-            raise SeldflowError(f"{out}: lies within the input {raw}. Choose another --out.")
-    foreign = [
-        path
-        for record in records
-        if not record.exists()
-        for path in scene_files(record, split, FORMATS).values()
-    ]
-    if not (out / "selection" / split / "kept.json").exists():
-        foreign.append(out / "selection" / split)
-    if found := next((path for path in foreign if path.exists()), None):
-        raise SeldflowError(
-            f"{found}: exists, and is no finished scene of this command. Move it, or choose another --out."
+def _calls(graph: Graph, out: Path, unused: set[Task]) -> dict[str, list[_Call]]:
+    calls: dict[str, list[_Call]] = {
+        stage: [] for stage in ("weights", "rooms", "clips", "tags", "selection", "scenes")
+    }
+    for task in (task for task in graph.tasks if task not in unused):
+        stage = task.step.stage
+        output = record_path(out, task.name) if stage == "scenes" else task.output
+        calls[stage].append((stage, output, task.step.arguments.resolved | task.arguments.resolved))
+    return calls
+
+
+def _sounds_for(split: str, selection: Path, held_out_share: float, copies: set[str]) -> set[str]:
+    by_class = ClipPool(selection, (), held_out_share=held_out_share, split=split, excluded=copies).by_class
+    everything = ClipPool(selection, (), held_out_share=0, split=split).by_class
+    if lacking := sorted(name for name in everything if name and name not in by_class):
+        warn([f"No {split} scene has {some(lacking)}: a class needs two files to be in two splits."])
+    heard, offered = (
+        {origin for clips in pool.values() for clip in clips for origin in clip["origins"]}
+        for pool in (by_class, everything)
+    )
+    if held_out_share:
+        print(
+            f"The {split} scenes draw on {len(heard)} of {len(offered)} files; see --held-out.",
+            file=sys.stderr,
         )
-    if (listed := listed_classes(out)) and listed != list(classes):
-        raise SeldflowError(
-            f"{out / CLASS_LIST}: lists other classes than the subfolders of --events. Choose another --out."
-        )
-    if not listed and any(out.glob("*_dev")):
-        raise SeldflowError(f"{out}: holds a dataset that this command did not make. Choose another --out.")
-    for record in filter(Path.exists, records):
-        if (earlier := json.loads(record.read_bytes())["seed"]) != seed:
+    return heard
+
+
+def _refuse_leaks(out: Path, split: str, used: Ingredients, made: dict[str, Ingredients]) -> None:
+    for other, theirs in made.items():
+        # Validation and test draw on the same held-out sounds.
+        ours = used if "train" in (split, other) else Ingredients(rooms=used.rooms)
+        if other != split and records_of(out, other) and (shared := ours.shared_with(theirs)):
             raise SeldflowError(
-                f"{out}: holds scenes of seed {earlier}, which would be lost. For more scenes, keep that "
-                "seed and raise --count, or choose another --out."
+                f"{out}: its {other} scenes would share {shared} with these {split} scenes. Give each "
+                "split its own --rooms, and either its own --events or the same --held-out above 0."
             )
+
+
+def _write_report(out: Path, split: str, selection: Path, used: Ingredients) -> None:
+    """File by file, so that whatever else lies in the folder stays."""
+    files = sorted(selection.iterdir())
+    check_report(out, split, [file.name for file in files])
+    for file in files:
+        with atomic(report_folder(out, split) / file.name) as copy:
+            shutil.copyfile(file, copy)
+    write_ingredients(out, split, used, {file.name: hash_file(file) for file in files})
+
+
+def _run_all(pool: ProcessPoolExecutor | None, stage: str, calls: list[_Call]) -> None:
+    for _ in track(pool.map(_run, calls) if pool else map(_run, calls), stage, len(calls)):
+        pass
 
 
 def _run(call: _Call) -> None:

@@ -1,7 +1,7 @@
 """Tasks from rooms and selected clips to scenes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,6 +23,7 @@ from seldflow.files.listing import AUDIO_SUFFIXES
 from seldflow.planning.events import EventPlan, plan_events
 from seldflow.planning.graph import Graph, Part, Task
 from seldflow.recordings.manifest import Recording
+from seldflow.synthesis.ingredients import Ingredients
 from seldflow.synthesis.naming import DIALECT, FORMATS, record_path, scene_files, scene_stem
 
 SCENES = Path("scenes")
@@ -38,6 +39,7 @@ class SynthesisPlan:
 
 
 class PlannedRoom(NamedTuple):
+    name: str
     task: Task
     formats: tuple[str, ...]
     responses: frozenset[str] = frozenset()
@@ -45,26 +47,52 @@ class PlannedRoom(NamedTuple):
 
 
 def plan_synthesis(
-    graph: Graph, events: EventSettings, synthesis: SynthesisSettings, classes: Sequence[str]
+    graph: Graph,
+    events: EventSettings,
+    synthesis: SynthesisSettings,
+    classes: Sequence[str],
+    reserved: Ingredients | None = None,
 ) -> SynthesisPlan:
-    """Plans nothing, and reads no input, unless scenes are asked for."""
+    """Plans nothing, and reads no input, unless scenes are asked for. No scene has what is `reserved`."""
     counts = {"train": synthesis.training_scenes, "validation": synthesis.validation_scenes}
     if not any(counts.values()):
         return SynthesisPlan()
     clips = plan_clips(graph, events, synthesis, classes, SCENES)
     sources = {"train": synthesis.rooms, "validation": synthesis.validation_rooms}
-    rooms = {s: plan_rooms(graph, sources[s], s, synthesis.seed, SCENES) for s in counts if counts[s]}
-    in_training = {digest for room in rooms.get("train", ()) for digest in room.responses}
-    for room in rooms.get("validation", ()):
-        if room.responses & in_training:
-            raise SeldflowError(
-                f"The room {room.task.name!r} is in both `synthesis.rooms` and `synthesis.validation_rooms`. "
-                "Keep it in one; for TAU-SRIR, use `only`."
-            )
+    rooms: dict[str, list[PlannedRoom]] = {}
+    for split in filter(counts.get, counts):
+        earlier = rooms.get("train", ())
+        rooms[split] = plan_rooms(graph, sources[split], split, synthesis.seed, SCENES, beside=earlier)
+    reserved = reserved or Ingredients()
+    _refuse_shared_rooms(rooms, reserved)
+    excluded = (
+        reserved.sounds.intersection(sound.hash for sound in sounds_of(clips)) if reserved.sounds else ()
+    )
     recordings = []
     for split, planned in rooms.items():
-        recordings += plan_scenes(graph, synthesis, classes, clips, planned, split, counts[split], SCENES)
+        barred = excluded if split == "train" else ()
+        recordings += plan_scenes(
+            graph, synthesis, classes, clips, planned, split, counts[split], SCENES, barred
+        )
     return SynthesisPlan(recordings, clips.selection)
+
+
+def sounds_of(clips: EventPlan) -> list[Source]:
+    return [source for shard in clips.shards for source in shard.arguments.sources]
+
+
+def _refuse_shared_rooms(rooms: dict[str, list[PlannedRoom]], reserved: Ingredients) -> None:
+    in_validation = {digest for room in rooms.get("validation", ()) for digest in room.responses}
+    for room in rooms.get("train", ()):
+        for taken, where in (
+            (in_validation, "`synthesis.validation_rooms`"),
+            (reserved.rooms, "the validation or test scenes of a dataset"),
+        ):
+            if room.responses & taken:
+                raise SeldflowError(
+                    f"The room {room.name!r} is in both `synthesis.rooms` and {where}. "
+                    "Keep it in one; for TAU-SRIR, use `only`."
+                )
 
 
 def plan_clips(
@@ -95,19 +123,20 @@ def plan_scenes(
     split: str,
     count: int,
     root: Path,
+    excluded: Collection[str] = (),
 ) -> list[Recording[Part]]:
     """All but the index is shared, so that the step's folder is a dataset that more scenes only add to."""
     formats = [[name for name in room.formats if name in synthesis.formats] for room in rooms]
     if not all(formats):
         room = rooms[formats.index([])]
         raise SeldflowError(
-            f"The room {room.task.name!r} has only {room.formats[0]}. Add that to `synthesis.formats`."
+            f"The room {room.name!r} has only {room.formats[0]}. Add that to `synthesis.formats`."
         )
     shared = {
         "selection": clips.selection,
         "shards": clips.shards,
         "rooms": [
-            {"name": r.task.name, "file": r.task, "formats": f} for r, f in zip(rooms, formats, strict=True)
+            {"name": r.name, "file": r.task, "formats": f} for r, f in zip(rooms, formats, strict=True)
         ],
         "classes": list(classes),
         "recipe": _with_class_names(synthesis.scene, classes),
@@ -115,6 +144,8 @@ def plan_scenes(
         "split": split,
         "seed": synthesis.seed,
     }
+    if excluded:
+        shared["excluded"] = sorted(excluded)
     step = graph.step("scenes", shared, root=root, on_demand=True)
     recordings = []
     for index in range(count):
@@ -129,7 +160,7 @@ def plan_scenes(
             Recording(
                 f"synthetic-{step.key[:8]}-{stem}",
                 split,
-                f"synthetic-{rooms[number].task.name}",
+                f"synthetic-{rooms[number].name}",
                 foa=parts.get("foa"),
                 mic=parts.get("mic"),
                 labels=parts["labels"],
@@ -151,8 +182,14 @@ def _with_class_names(recipe: SceneRecipe, classes: Sequence[str]) -> SceneRecip
 
 
 def plan_rooms(
-    graph: Graph, sources: Sequence[RoomSource], split: str, seed: int, root: Path
+    graph: Graph,
+    sources: Sequence[RoomSource],
+    split: str,
+    seed: int,
+    root: Path,
+    beside: Sequence[PlannedRoom] = (),
 ) -> list[PlannedRoom]:
+    """No two different rooms get one name, among these and those `beside` them."""
     step = graph.step("rooms", root=root, on_demand=True)
     rooms: list[PlannedRoom] = []
     simulated = 0
@@ -167,17 +204,32 @@ def plan_rooms(
                     "split": split,
                     "number": number,
                 }
-                rooms.append(PlannedRoom(step.task(f"{split}-{number + 1}", arguments, cost_s=0.5), FORMATS))
+                task = step.task(f"{split}-{number + 1}", arguments, cost_s=0.5)
+                rooms.append(PlannedRoom(task.name, task, FORMATS))
             simulated += source.count
         elif isinstance(source, TauRooms):
             for name, arguments in _tau_rooms(graph, source).items():
                 task = step.task(name, arguments, cost_s=30)
-                rooms.append(PlannedRoom(task, FORMATS, frozenset([arguments["responses"].hash])))
+                rooms.append(PlannedRoom(task.name, task, FORMATS, frozenset([arguments["responses"].hash])))
         else:
             name, arguments, files = _measured_room(graph, source)
             task = step.task(name, arguments, cost_s=2)
-            rooms.append(PlannedRoom(task, tuple(arguments["responses"]), frozenset(f.hash for f in files)))
-    return rooms
+            hashes = frozenset(file.hash for file in files)
+            rooms.append(PlannedRoom(task.name, task, tuple(arguments["responses"]), hashes))
+    return _with_distinct_names(rooms, beside)
+
+
+def _with_distinct_names(rooms: Sequence[PlannedRoom], beside: Sequence[PlannedRoom]) -> list[PlannedRoom]:
+    """Validation holds rooms out by name. The first keeps its name, and the same responses are one room."""
+    owners = {room.name: room for room in beside}
+    distinct = []
+    for room in rooms:
+        name, number = room.name, 1
+        while (owner := owners.setdefault(name, room)) is not room and not owner.responses & room.responses:
+            number += 1
+            name = f"{room.name} ({number})"
+        distinct.append(room._replace(name=name))
+    return distinct
 
 
 def _input_name(path: Path) -> str:

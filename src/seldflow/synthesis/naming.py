@@ -1,5 +1,6 @@
 """Where a scene's files go."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,6 +16,16 @@ _ROOMS_PER_SPLIT = 1000
 def scene_stem(split: str, room: int, index: int) -> str:
     """`room` and `index` count from 0. No two splits share a room number."""
     return f"fold{_FOLDS[split]}_room{SPLITS.index(split) * _ROOMS_PER_SPLIT + room + 1}_mix{index + 1:03d}"
+
+
+def split_of_stem(name: str) -> str | None:
+    """The split that a scene of this name was made for. The name may have its origin in front."""
+    found = re.search(r"fold(\d)_room\d+_mix\d+$", name)
+    return next((split for split, fold in _FOLDS.items() if found and int(found[1]) == fold), None)
+
+
+def records_of(root: Path, split: str) -> list[Path]:
+    return sorted((root / "records").glob(f"fold{_FOLDS[split]}_room*_mix*.json"))
 
 
 def record_path(root: Path, stem: str) -> Path:

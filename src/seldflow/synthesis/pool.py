@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -50,17 +50,30 @@ def held_out_origins(clips: Sequence[_Entry], share: float) -> set[str]:
 
 
 class ClipPool:
-    def __init__(self, selection: Path, shards: Sequence[Path], *, held_out_share: float, split: str) -> None:
-        """With a share of 0, any split gets all clips."""
+    def __init__(
+        self,
+        selection: Path,
+        shards: Sequence[Path],
+        *,
+        held_out_share: float,
+        split: str,
+        excluded: Collection[str] = (),
+    ) -> None:
+        """With a share of 0, any split gets all clips, but for those with an `excluded` origin."""
         clips = json.loads((selection / "kept.json").read_bytes())
-        held = held_out_origins(clips, held_out_share)
+        held, barred = held_out_origins(clips, held_out_share), set(excluded)
         usable = held.issuperset if held_out_share and split != "train" else held.isdisjoint
         self._shards = shards
         self.by_class: dict[str, list[_Entry]] = {}
         for clip in clips:
-            if usable(clip["origins"]):
+            if usable(clip["origins"]) and barred.isdisjoint(clip["origins"]):
                 self.by_class.setdefault(clip["class_name"], []).append(clip)
         if not set(self.by_class) - {INTERFERENCE}:
+            if {clip["class_name"] for clip in clips} - {INTERFERENCE}:
+                raise SeldflowError(
+                    f"No clip is left for {split} scenes: the other splits have them all. Add sounds; "
+                    "a class needs two files to be in two splits."
+                )
             raise SeldflowError(
                 f"No clip is left for {split} scenes; {selection / 'yield.csv'} gives the reasons. "
                 "Add sounds, or loosen `events.filter`."
