@@ -95,6 +95,7 @@ def build(folder):
             # Every other scene is in the measured room.
             options = (
                 f"--events sounds/{split} --split {split} --format foa --seed {seed} --count {scenes} "
+                "--held-out 0 "
                 f"--rooms rooms/{room} --ambisonics fuma --rooms {simulated} --seconds 30 --out data/{split}"
             )
             subprocess.run([*SELDFLOW, "synthesize", *options.split()], cwd=folder, check=True)

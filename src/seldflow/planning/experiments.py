@@ -9,6 +9,7 @@ from seldflow.config.project import Experiment
 from seldflow.errors import SeldflowError
 from seldflow.planning.features import Caches, Planned
 from seldflow.planning.graph import Graph, Task
+from seldflow.planning.lineage import taught_recordings
 
 ENSEMBLE_THRESHOLD = 0.4
 _TRAINING_COST = 0.004  # seconds per second of audio, for a small network
@@ -77,6 +78,7 @@ def _networks(
             arguments[setting] = graph.inventory.file(f"{setting}/{title.partition(',')[0]}", path)
     if parents:
         arguments["teacher" if experiment.teacher else "start_from"] = parents[0].checkpoints[0]
+        arguments |= taught_recordings(parents[0].checkpoints[0], training, seen)
     step = graph.step("train", arguments, root=graph.runs, suffix=".pt")
     cost_s = training.steps * training.batch_size * training.clip_s * _TRAINING_COST
     cost_s = min(cost_s, 60 * (training.minutes or cost_s))

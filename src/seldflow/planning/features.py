@@ -12,6 +12,7 @@ from seldflow.planning.recordings import Manifest
 from seldflow.planning.synthesis import plan_synthesis
 from seldflow.planning.video import plan_video
 from seldflow.recordings.manifest import Recording
+from seldflow.synthesis.ingredients import Ingredients
 
 Planned = dict[str, Any]
 """A `CachedRecording` whose files are still Tasks."""
@@ -22,8 +23,10 @@ _FEATURE_COST_S = {"foa-iv": 0.06, "mic-gcc": 0.1, "salsa-lite": 0.3}
 class Caches:
     """Plans each distinct set of data once, however many experiments use it."""
 
-    def __init__(self, graph: Graph, manifest: Manifest, classes: list[str]) -> None:
-        self.graph, self.manifest, self.classes = graph, manifest, classes
+    def __init__(
+        self, graph: Graph, manifest: Manifest, classes: list[str], reserved: Ingredients | None = None
+    ) -> None:
+        self.graph, self.manifest, self.classes, self.reserved = graph, manifest, classes, reserved
         self.selections: dict[str, Task] = {}
         """For the experiments that have scenes, the report on their clips."""
         self._views: dict[tuple[Any, ...], dict[str, Any]] = {}
@@ -32,6 +35,8 @@ class Caches:
         if not recording.labels:
             return None
         arguments = {"labels": recording.labels, "dialect": recording.dialect}
+        if recording.strict_labels:
+            arguments["strict"] = True
         return self._labels.task(recording.name, arguments, cost_s=0.004)
 
     def videos(self, experiment: Experiment) -> dict[str, Task]:
@@ -69,13 +74,15 @@ class Caches:
             for dataset, recording in self.manifest
             if recording.split in ("test", "eval")
             or (
-                (data.datasets is None or dataset in data.datasets)
+                (data.datasets is None or {dataset, *recording.also_in} & set(data.datasets))
                 and (data.synthetic or not recording.synthetic)
             )
         ]
         selection = None
         if _uses_scenes(experiment):
-            synthesis = plan_synthesis(self.graph, experiment.events, experiment.synthesis, self.classes)
+            synthesis = plan_synthesis(
+                self.graph, experiment.events, experiment.synthesis, self.classes, self.reserved
+            )
             chosen, selection = chosen + synthesis.recordings, synthesis.selection
         usable = [recording for recording in chosen if getattr(recording, audio_format)]
         if not usable:

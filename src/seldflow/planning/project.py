@@ -9,6 +9,7 @@ from seldflow.planning.experiments import plan_systems
 from seldflow.planning.features import Caches
 from seldflow.planning.graph import Graph, Task
 from seldflow.planning.recordings import read_manifest
+from seldflow.planning.reserved import reserve_ingredients
 from seldflow.planning.results import plan_results
 
 Target = Literal["all", "features", "download"]
@@ -40,9 +41,10 @@ class Plan:
         try:
             faults = [] if problems is None else problems
             self.manifest = read_manifest(graph.inventory, config.project, faults)
+            reserved = reserve_ingredients(graph.inventory, config.project, self.manifest, faults)
             if faults and problems is None:
                 raise SeldflowError("\n".join(faults))
-            caches = Caches(graph, self.manifest, list(config.project.classes))
+            caches = Caches(graph, self.manifest, list(config.project.classes), reserved)
             for name in config.listed:
                 if not (experiment := config.experiments[name]).ensemble:
                     caches.recordings(name, experiment)

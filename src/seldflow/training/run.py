@@ -31,7 +31,7 @@ from seldflow.scoring.counts import count
 from seldflow.scoring.metrics import macro
 from seldflow.training.batches import Batches
 from seldflow.training.dataset import Clips, feature_statistics
-from seldflow.training.holdout import room_of, split_for_validation
+from seldflow.training.holdout import describe_split, split_for_validation
 from seldflow.training.loop import fit
 from seldflow.training.stepper import Stepper
 
@@ -50,6 +50,8 @@ class Run:
     start_from: Path | None = None
     scaler: Path | None = None
     only_class: int | None = None
+    taught: dict[str, str] | None = None
+    """The rooms of the recordings that the plan offered to the models before it, by name."""
 
 
 def train(run: Run, output: Path, processes: int = 1) -> None:
@@ -90,15 +92,18 @@ def _train(run: Run, output: Path, device: torch.device, share: slice) -> None:
     torch.manual_seed(run.seed)
     network, parent, lacks_statistics = starting_point(run)
     validation: list[CachedRecording]
+    lineage = parent.record if parent else None, run.taught
     if settings.validation == "none":
         training, validation = [r for r in run.recordings if r["split"] == "train"], []
     else:
-        inherited = parent.record.get("validation_rooms", ()) if parent else ()
         training, validation = split_for_validation(
-            run.recordings, len(run.classes), settings.validation_share, inherited
+            run.recordings, len(run.classes), settings.validation_share, *lineage
         )
         if not validation:
-            print("No room can be held out without losing a class: the last step is kept.", file=sys.stderr)
+            print(
+                "No room is new to the model and can be spared: the last step is kept.",
+                file=sys.stderr,
+            )
     classes = run.classes if run.only_class is None else [run.classes[run.only_class]]
     if lacks_statistics:
         network.set_statistics(*feature_statistics(training, settings.acs))
@@ -115,8 +120,7 @@ def _train(run: Run, output: Path, device: torch.device, share: slice) -> None:
         record |= {
             "seed": run.seed,
             "training": settings.model_dump(mode="json"),
-            "validation": [recording["name"] for recording in validation],
-            "validation_rooms": sorted({room_of(recording) for recording in validation}),
+            **describe_split(training, validation, *lineage),
         }
         clip_s = parent.clip_s if parent and not settings.steps else settings.clip_s
         write_json(output.with_suffix("") / "record.json", record)
