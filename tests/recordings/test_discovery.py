@@ -1,7 +1,7 @@
 import pytest
 
 from seldflow import SeldflowError
-from seldflow.recordings.discovery import find_recordings
+from seldflow.recordings.discovery import find_recordings, scan_folder
 from seldflow.recordings.table import read_recordings_table
 
 
@@ -60,6 +60,68 @@ def test_two_files_for_one_recording_are_both_named(tmp_path):
         find_recordings(tmp_path)
 
 
+def splits(root, **declared):
+    scan = scan_folder(root, declared)
+    return [recording.split for recording in scan.recordings], scan.problems
+
+
+@pytest.mark.parametrize(
+    ("folder", "split"),
+    [
+        ("data/foa/val", "validation"), ("data/foa_dev/dev-val", "validation"), ("data/foa/a/Valid/b", "validation"),
+        ("data/foa/testing", "test"), ("data/foa/myTestSet", "test"), ("data/foa/eval", "eval"),
+        ("data/test/site/foa", "test"), ("data/foa_val", "validation"), ("data/train/foa/val2", "validation"),
+        ("val/foa", "validation"), ("my kitchen test set/mic", "test"), ("data/foa_eval/eval-test", "eval"),
+        ("data/foa/festival contest", "train"), ("a test of the new array/foa/train", "train"),
+    ],
+)  # fmt: skip
+def test_a_folder_at_any_level_gives_the_split(tmp_path, folder, split):
+    touch(tmp_path, f"{folder}/fold3_room1_mix001.wav")
+    assert splits(tmp_path / folder.partition("/")[0]) == ([split], [])
+
+
+@pytest.mark.parametrize(
+    ("folder", "name"),
+    [("data/foa/holdout", "holdout"), ("data/Held-out/foa", "Held-out"), ("data/foa/train_val", "train_val"), ("test/foa_dev/dev-train", "test")],
+)  # fmt: skip
+def test_an_unclear_folder_never_trains_until_it_is_declared(tmp_path, folder, name):
+    touch(tmp_path, f"{folder}/a.wav")
+    root = tmp_path / folder.partition("/")[0]
+    found, [problem] = splits(root)
+    assert found == ["eval"]
+    assert f'`splits: {{"{name}": test}}`' in problem
+    assert splits(root, **{name: "train"}) == (["train"], [])
+    assert "no audio folder or fold typo" in splits(root, typo="test")[1][-1]
+
+
+def test_dev_is_unclear_only_beside_train(tmp_path):
+    touch(tmp_path, "a/dev/foa/x.wav", "b/foa/dev/x.wav", "b/foa/train/y.wav", "b/foa/dev-extra/z.wav")
+    assert splits(tmp_path / "a") == (["train"], [])
+    assert splits(tmp_path / "b")[0] == ["train", "eval", "train"]
+
+
+def test_an_outer_name_moves_no_test_data_into_training(tmp_path):
+    touch(
+        tmp_path, "training/foa/fold4_room1_mix1.wav", "test/foa/dev-test/a.wav", "test/foa/dev-train/b.wav"
+    )
+    assert splits(tmp_path / "training") == (["test"], [])
+    assert splits(tmp_path / "test") == splits(tmp_path / "test", test="train") == (["test", "train"], [])
+
+
+def test_splits_above_the_media_folders_keep_their_files_apart(tmp_path):
+    touch(tmp_path, *(f"{s}/{file}" for s in ("train", "test") for file in ("foa/a.wav", "metadata/a.csv")))
+    assert {r.name: (r.split, r.labels.parts[-3]) for r in find_recordings(tmp_path)} == {
+        "train_a": ("train", "train"),
+        "test_a": ("test", "test"),
+    }
+
+
+def test_every_file_that_matches_nothing_is_named(tmp_path):
+    unused = ["foa/b.xyz", "labels/a.csv", "loose.wav", "metadata/a.txt", "metadata/c.csv", "notes/a.csv", "video/A2.mp4"]  # fmt: skip
+    touch(tmp_path, "foa/a.wav", "metadata/a.csv", "foa/README.md", "classes.txt", "sizes.csv", *unused)
+    assert scan_folder(tmp_path, {}).unused == [tmp_path / name for name in unused]
+
+
 TABLE = "audio,video,labels,split,room,time_offset_s\nday 1/l'été.wav,,a.csv,train,Hall,\nday 2/l'été.wav,b.mp4,,test,Lab,1.5\n"
 
 
@@ -70,6 +132,7 @@ TABLE = "audio,video,labels,split,room,time_offset_s\nday 1/l'été.wav,,a.csv,t
         "\ufeffMy recordings\r\n\r\n" + TABLE.replace("\n", "\r\n"),
         TABLE.replace(",", " ; ").replace("1.5", "1,5"),
         TABLE.replace("audio,video", "Audio,VIDEO").replace("time_offset_s", "Time offset (s)").replace("train", "Training"),
+        TABLE.replace("é", "e\u0301"),
         TABLE.replace("/", "\\").replace("_s\n", "_s,notes\n").replace("1.5", '1.5,"two\nlines"'),
     ],
 )  # fmt: skip

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 from seldflow import SeldflowError
 from seldflow.config.classes import STARSS_CLASSES
+from seldflow.events.classes import match_class
+from seldflow.files.tables import read_text
 from seldflow.recordings.dialects import COLUMNS
 from seldflow.recordings.label_files import read_label_files, read_labels, write_labels
 
@@ -54,6 +56,11 @@ def test_all_real_label_files_load(reference_data):
         "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.split()),
         "Frame,Class,Source,Azimuth,Elevation,Distance\n" + CLEAN,
         "Take 3, kitchen\n\nFRAME;CLASS;SOURCE;AZIMUTH (deg);ELEVATION (deg);DISTANCE (cm)\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        ("Frame;Class;Source;Azimuth (°);Elevation (°);Distance (centimetres)\n" + CLEAN.replace(",", ";")).encode("cp1252"),
+        "Start time (s),End time (s),Sound class,Azimuth angle [deg],Elev. (degrees),Distance in meters\n1,1.1,1,-50,30,1.81\n1,1.1,4,170,-5,2.43\n1.2,1.3,1,-49,30,1.8\n",
+        "onset (ms),offset (ms),class,az,el,dist,start_sample\n1000,1100,1,-50,30,1.81,7\n1000,1100,4,170,-5,2.43,7\n1200,1300,1,-49,30,1.8,7\n",
+        "sound_event_recording,start_time,end_time,ele,azi,dist\nMale speech,1,1.1,30,-50,1.81\nlaughter,1,1.1,-5,170,2.43\nmale_speech,1.2,1.3,30,-49,1.8\n",
         "sep=;\n" + CLEAN.replace(",", ";"),
         "elevation,azimuth,class,frame,distance_m,note\n30,-50,male speech,10,1.81,loud\n-5,170,LAUGHTER,10,2.43\n30,-49,1,12,1.8,\n",
         "onset;offset;class;azimuth;elevation;distance\n1;1,1;Male speech;-50;30;1,81\n1,01;1,05;Laughter;170;-5;2,43\n1,2;1,3;Male speech;-49;30;1,8\n",
@@ -61,6 +68,69 @@ def test_all_real_label_files_load(reference_data):
 )  # fmt: skip
 def test_ordinary_forms_give_the_clean_result(read, text):
     assert read(text) == pytest.approx(np.array(ROWS))
+
+
+def test_a_real_starss23_file_has_its_distances_in_metres(reference_data):
+    path = reference_data / "starss23/fold4_room23_mix002.csv"
+    found, plain = read_labels(path, STARSS_CLASSES), np.loadtxt(path, delimiter=",")
+    assert np.array_equal(np.column_stack(list(found.columns().values())), plain / [1, 1, 1, 1, 1, 100])
+    assert found.distance_m[:2].tolist() == [3.92, 2.08]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_class_names_stay_distinct_in_every_encoding(tmp_path, encoding):
+    classes = ["C", "C#", "Tu\u0308r", "A-", "A", "£", "ÅÄÖ"]
+    names = ["c#", "C", "TÜR", "a", "a-", "£", "ÅÄÖ"]
+    text = "".join(f"{n},{n}.1,{name},0,0\n" for n, name in enumerate(names))
+    (tmp_path / "a.csv").write_bytes(text.encode(encoding))
+    assert read_labels(tmp_path / "a.csv", classes).class_index.tolist() == [1, 0, 2, 4, 3, 5, 6]
+
+
+@pytest.mark.parametrize("text", ["\N{MINUS SIGN}5\n", "30°\n", "1,2,3,4\n" * 30 + "Tür\n", "a;£;b\n"])
+def test_utf8_is_never_taken_for_another_encoding(tmp_path, text):
+    (tmp_path / "a.csv").write_bytes(text.encode())
+    assert read_text(tmp_path / "a.csv") == text
+
+
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [("C#", None), ("03_c", "C"), ("50 Hz hum", None), ("phone", "Phone"), ("कुत्ता", None), ("07 door", "Door open or close")],
+)  # fmt: skip
+def test_a_folder_is_not_taken_for_a_class_that_it_resembles(name, meant):
+    assert match_class(name, ["C", "60 Hz hum", "Telephone", "Phone", "कुत्ते", "Door open or close"]) == meant
+
+
+def test_a_named_dialect_reads_the_columns_under_any_header(read):
+    assert read("t,c,phi,theta\n3,1,60,10\n", dialect="challenge")[0, :4].tolist() == [3, 1, 60, 10]
+
+
+@pytest.mark.parametrize("length", [0.01, 1, 2.7, 9, 400])
+@pytest.mark.parametrize("ending", ["", ",0", ",1.5"])
+def test_a_vector_of_any_length_is_a_direction(read, length, ending):
+    text = "".join("3,1,0,{},{},{}{}\n".format(*length * unit(*a), ending) for a in ((30, 10), (-100, 40)))
+    assert read(text, predictions=True)[:, 2:4] == pytest.approx(np.array([[30, 10], [-100, 40]]))
+
+
+def test_angles_are_not_taken_for_a_long_vector(read):
+    assert read("3,1,0,50,30,0\n", predictions=True)[0, 2:] == pytest.approx([50, 30, 0])
+    assert read("3,1,0,50.5,30.5,150\n", predictions=True)[0, 2:] == pytest.approx([50.5, 30.5, 1.5])
+    assert read("3,1,0,5.5,3.5,1.5\n")[0, 2:] == pytest.approx([5.5, 3.5, 1.5])
+    with pytest.raises(SeldflowError, match=r"spatialscaper .* or --dialect baseline2022"):
+        read("3,1,0,50.5,30.5,1.5\n", predictions=True)
+
+
+def test_a_file_that_is_not_asked_for_settles_the_dialect_too(tmp_path):
+    for name, text in {"a": "3,1,20,30,60\n", "b": "3,1,-20,30,160\n", "notes": "hello"}.items():
+        (tmp_path / f"{name}.csv").write_text(text)
+    [found] = read_label_files([tmp_path / "a.csv"], STARSS_CLASSES)
+    assert (found.azimuth_deg[0], found.distance_m[0]) == (20, 0.6)
+
+
+def test_metres_stay_metres_beside_centimetres(tmp_path):
+    for name, text in {"a": "3,1,1,30,6,1.815\n", "b": "3,1,1,30,6,160\n"}.items():
+        (tmp_path / f"{name}.csv").write_text(text)
+    found = read_label_files(sorted(tmp_path.iterdir()), STARSS_CLASSES)
+    assert [each.distance_m[0] for each in found] == [1.815, 1.6]
 
 
 def test_a_blank_distance_is_unknown(read):
@@ -130,7 +200,19 @@ def test_one_file_settles_the_dialect_of_its_neighbours(tmp_path):
         ("10 1 1 -50 30\n", "line 1: expected numbers"),
         ("frame,class,source,azimuth,distance,onscreen\n1,1,1,5,100,0\n", "2025 stereo"),
         ("2,1,Bell,0,0\n", "line 1: the offset 1 is not after the onset"),
-        (CLEAN.encode("utf-16"), "Save it as UTF-8"),
+        (b"PK\x03\x04\x14\0\x06\0", "Save it as CSV UTF-8"),
+        ("trame,classe,élévation,azimut\n3,0,10,60\n", "line 1: .* looks like a header"),
+        ("Take 3\nt;c;theta;phi\n3;0;10;60\n", "line 2: .* looks like a header"),
+        ("# t c elevation azimuth\n3,0,10,60\n", "line 1: .* looks like a header"),
+        ("0,1,2,3,4\n7,0,0,10,60\n", "line 1: '0,1,2,3,4' looks like a header"),
+        (
+            "frame,class,azimuth (rad),elevation\n3,0,1,0\n",
+            r"angles in degrees. Not known: 'azimuth \(rad\)'",
+        ),
+        ("0,1,Bell?,0,0\n", r"the class 'Bell\?'"),
+        ("1;1;1;-50;30;181\n2;1;1;-50;30;1.200\n", "line 2: the point in '1.200'"),
+        ("3,1,0,30,10,150,1\n", "fit no dialect"),
+        ("3,1,0,30,95,150\n", "the elevation 95"),
     ],
 )
 def test_a_refusal_names_the_line_and_the_cause(read, text, message):

@@ -1,9 +1,14 @@
+import json
+import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 import soundfile
 import typer
-from synthesis.projects import write_noises, write_sound
+from projects import Project
+from synthesis.projects import plan, write_noises, write_sound
+from synthesis.running import run_missing
 from typer.testing import CliRunner
 
 from seldflow.cli.synthesis import synthesize
@@ -12,6 +17,7 @@ from seldflow.recordings.discovery import find_recordings
 from seldflow.recordings.label_files import read_labels
 
 STEM = "dev-train-synthetic/fold1_room1_mix001"
+QUICK = ("--count", "1", "--format", "foa")
 
 
 @pytest.fixture(autouse=True)
@@ -103,6 +109,106 @@ def test_it_writes_over_nothing_that_it_did_not_make():
     assert soundfile.info(f"out/foa_dev/{STEM}.wav").frames == 1
     with pytest.raises(SeldflowError, match="lies within the input"):
         run(out="my sounds/scenes")
+
+
+@pytest.mark.parametrize(
+    "name", [f"metadata_dev/{STEM}.csv", f"mic_dev/{STEM}.wav", "selection/train/yield.csv", "records/fold1_room1_mix001.json", "classes.txt"]
+)  # fmt: skip
+def test_a_file_that_was_changed_since_is_kept(name):
+    run(*QUICK)
+    Path("out", name).parent.mkdir(parents=True, exist_ok=True)
+    Path("out", name).write_text("mine")
+    os.utime(Path("out", name), (0, 0))
+    with pytest.raises(SeldflowError, match=Path(name).name):
+        run(*QUICK)
+    assert Path("out", name).read_text() == "mine"
+
+
+def test_a_note_beside_the_report_is_kept():
+    run(*QUICK)
+    Path("out/selection/train/note.txt").write_text("mine")
+    run(*QUICK)
+    assert Path("out/selection/train/note.txt").read_text() == "mine"
+
+
+def heard(*records):
+    """The samples of the sounds in those scenes."""
+    events = [event for path in records for event in json.loads(path.read_text())["events"]]
+    return {soundfile.read(Path("my sounds", event["clip"]))[0].tobytes() for event in events}
+
+
+def test_test_scenes_share_no_sound_with_training_by_default():
+    for path in list(Path("my sounds").rglob("*.wav")):
+        soundfile.write(path.with_suffix(".flac"), soundfile.read(path, dtype="int16")[0], 24_000)
+    options = (*QUICK, "--seconds", "40")
+    run(*options), run(*options, "--split", "test", out="apart")
+    trained, tested = (heard(*Path(folder, "records").iterdir()) for folder in ("out", "apart"))
+    assert len(trained) == len(tested) == 2
+    assert not trained & tested
+
+
+def test_sounds_that_are_new_to_the_dataset_all_go_to_its_test_scenes():
+    run(*QUICK)
+    write_noises(Path("others"), {"b ç": 1, "a": 1}, seed=1)
+    run(*QUICK, "--split", "test", "--events", "others")
+    assert len(json.loads(Path("out/selection/test/ingredients.json").read_text())["sounds"]) == 2
+
+
+def measured_room(folder, seed):
+    write_sound(folder / "a.wav", np.outer(np.eye(200)[30], [0.5, 0, 0, 0.5]) * (1 - seed / 10))
+    (folder / "directions.csv").write_text("file,azimuth,elevation\na.wav,0,0\n")
+    return {"kind": "folder", "foa": str(folder)}
+
+
+def test_shared_sounds_or_rooms_are_refused_in_one_folder_and_in_one_project():
+    run(*QUICK, "--held-out", "0")
+    with pytest.raises(SeldflowError, match=r"train scenes would share 2 sound file"):
+        run(*QUICK, "--split", "test")
+    assert not Path("out/selection/test").exists()
+    run(*QUICK, "--split", "test", out="apart")
+    project = Project(Path.cwd(), {"datasets": [{"path": "out"}, {"path": "apart"}], "classes": ["a", "b ç"]})
+    for _ in ("with the list of sounds", "with the records alone"):
+        with pytest.raises(SeldflowError, match=r"test scenes of apart share \d sound file.* of out"):
+            project.plan("features")
+        Path("apart/selection/test/ingredients.json").unlink(missing_ok=True)
+    Path("dry.yaml").write_text(json.dumps({"rooms": [measured_room(Path("hall"), 0)]}))
+    run(*QUICK, out="measured")
+    with pytest.raises(SeldflowError, match="would share a measured room"):
+        run(*QUICK, "--split", "test", out="measured")
+
+
+def test_the_workflow_trains_on_nothing_that_a_test_set_has():
+    hall = measured_room(Path("hall"), 0)
+    Path("dry.yaml").write_text(json.dumps({"rooms": [hall]}))
+    run(*QUICK, "--split", "test", "--seconds", "40")
+    synthesis = {"scenes": 1, "held_out_share": 0, "formats": ["foa"], "scene": {"duration_s": 40}}
+    config = {
+        "datasets": [{"path": "out"}],
+        "classes": ["a", "b ç"],
+        "events": {"sources": {"own": {"path": "my sounds"}}},
+        "synthesis": synthesis | {"rooms": [measured_room(Path("other/hall"), 1)]},
+    }
+    project = Project(Path.cwd(), config)
+    run_missing(project.plan("features").graph)
+    trained, tested = heard(*Path("scenes").glob("scenes/*/records/*")), heard(*Path("out/records").iterdir())
+    assert len(trained) == len(tested) == 2
+    assert not trained & tested
+    project.change(synthesis={"rooms": [hall]})
+    with pytest.raises(SeldflowError, match=r"'hall' is in both .* test scenes of a dataset"):
+        project.plan("features")
+
+
+def test_two_rooms_of_one_name_stay_two():
+    halls = [measured_room(Path(site, "hall"), seed) for seed, site in enumerate(("a", "b", "c"))]
+    events = {"sources": {"own": {"path": "my sounds"}}}
+    rooms = {"rooms": [halls[0], halls[1], halls[0]], "validation_rooms": halls[2:]}
+    _, planned = plan(events, ["a", "b ç"], scenes=3, validation_scenes=1, **rooms)
+    assert [r.room.removeprefix("synthetic-") for r in planned.recordings] == [
+        "hall",
+        "hall (2)",
+        "hall",
+        "hall (3)",
+    ]
 
 
 @pytest.mark.parametrize(

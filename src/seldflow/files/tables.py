@@ -59,13 +59,13 @@ class Row:
     path: Path
     line: int
     cells: list[str]
-    comma_separated: bool
+    delimiter: str
 
     def error(self, message: str) -> SeldflowError:
         return SeldflowError(f"{self.path}, line {self.line}: {message}")
 
     def number(self, text: str, what: str) -> float:
-        if self.comma_separated and _THOUSANDS.fullmatch(text):
+        if self.delimiter == "," and _THOUSANDS.fullmatch(text):
             raise self.error(
                 f"the comma in the {what} {text!r} may mark thousands or decimals. Leave it out."
             )
@@ -93,7 +93,7 @@ def read_rows(path: Path, text: str | None = None) -> list[Row]:
             if any("\n" in cell and delimiter in cell for cell in cells):
                 raise csv.Error("a quotation mark opens above and takes in several rows")
             if cells:
-                rows.append(Row(path, reader.line_num, cells, delimiter == ","))
+                rows.append(Row(path, reader.line_num, cells, delimiter))
     except csv.Error as error:
         raise SeldflowError(f"{path}, line {reader.line_num}: not a table ({error}).") from error
     return rows

@@ -15,18 +15,19 @@ _DCASE_STEM = re.compile(r"fold\d+_room\d+_mix\d+")
 _STARSS_FOLDER = re.compile(r"dev-(train|test)-(sony|tau)")
 _MOST_CLASSES = 10_000
 _NAMED = -1
+_STARSS = STARSS_CLASSES, "those of STARSS"
 
 
-def classes_in_labels(recordings: Sequence[Recording[Path]]) -> tuple[list[str], str]:
-    """The names, and a remark on where they come from. No names stand for STARSS's."""
+def classes_in_labels(recordings: Sequence[Recording[Path]]) -> tuple[Sequence[str], str]:
+    """The names, and a remark on where they come from."""
     labelled = [(recording, recording.labels) for recording in recordings if recording.labels]
     if not labelled or all(_is_from_starss(path) for _, path in labelled):
-        return [], ""
+        return _STARSS
     words, highest = _read_classes([path for _, path in labelled])
     if words:
         names = sorted(_distinct(words), key=str.casefold)
         if len(names) == len(STARSS_CLASSES) and all(name in STARSS_CLASSES for name in names):
-            return [], ""
+            return _STARSS
         if highest == _NAMED:
             return names, "as the label files name them"
     # The DCASE generators and SpatialScaper write STARSS's classes, unless they were changed.
@@ -34,7 +35,7 @@ def classes_in_labels(recordings: Sequence[Recording[Path]]) -> tuple[list[str],
     is_generated = all(recording.synthetic or _is_from_starss(path) for recording, path in labelled)
     last = len(STARSS_CLASSES) - 1
     if is_dcase and not words and (highest == last or (is_generated and highest < last)):
-        return [], ""
+        return _STARSS
     count = max(highest + 1, len(words), 1)
     return [f"class {number}" for number in range(count)], "the labels have numbers: put your names here"
 

@@ -25,8 +25,8 @@ def settle_labels(recordings: Sequence[Recording[Source]], classes: Sequence[str
         if not (source := recording.labels):
             continue
         found = facts.get(source.hash, _examine, source.file)
-        odd_header = found.get("header") == "long" or (found.get("header") and not recording.dialect)
-        if odd_header or any(map(is_confusable, found.get("classes", ()))):
+        is_strict = found.get("strict") or (found.get("unknown header") and not recording.dialect)
+        if is_strict or any(map(is_confusable, found.get("classes", ()))):
             settled[number] = replace(recording, strict_labels=True)
         if "form" in found and not recording.dialect:
             folders[source.file.parent, found["form"]][number] = found["dialects"]
@@ -55,7 +55,7 @@ def _examine(path: Path) -> dict[str, Any]:
     """A faulty file tells nothing: reading it for the cache reports the fault."""
     from seldflow.recordings.folder_dialects import form_of, joint_readings
     from seldflow.recordings.headers import UnknownHeaderError
-    from seldflow.recordings.label_tables import read_label_table
+    from seldflow.recordings.label_tables import ThousandsError, read_label_table
 
     found: dict[str, Any] = {}
     words: dict[str, int] = {}
@@ -67,11 +67,13 @@ def _examine(path: Path) -> dict[str, Any]:
         try:
             table = read_label_table(path, note)
         except UnknownHeaderError:
-            found["header"] = "unknown"
+            found["unknown header"] = True
             read_label_table(path, note, by_position=True)
+        except ThousandsError:
+            found["strict"] = True
         else:
             if table.header and not table.header.plain:
-                found["header"] = "long"
+                found["strict"] = True
             if form := form_of(table):
                 found |= {"form": form, "dialects": joint_readings([table], labels=True)}
     return found | ({"classes": list(words)} if words else {})

@@ -1,11 +1,12 @@
 """A new project's config: a preset, fitted to what the dataset holds."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from string import Template
 
-from seldflow.config.classes import STARSS_CLASSES
+from seldflow.config.inference import DecodingSettings
 from seldflow.errors import SeldflowError
 from seldflow.planning.dataset_classes import classes_in_labels
 from seldflow.recordings.audio_files import open_audio
@@ -21,8 +22,8 @@ _STEPS_PER_SECOND_OF_AUDIO = 3
 _FEWEST_STEPS, _MOST_STEPS = 100, 30_000
 _WITH_VIDEO = """  # These also use the video. Their first run downloads Faster R-CNN and HRNet.
   audio-visual: {teacher: audio, model: {video: true}}
-  audio-visual-fusion: {extends: audio-visual, decoding: {fusion: true}}
 """
+_WITH_FUSION = "  audio-visual-fusion: {extends: audio-visual, decoding: {fusion: true}}\n"
 
 
 def starting_config(preset: str, dataset: Path | None) -> str:
@@ -46,7 +47,9 @@ def starting_config(preset: str, dataset: Path | None) -> str:
                 f"{dataset}: is arranged as {published.title}, and the preset {preset} needs STARSS's "
                 "classes. Use the preset small."
             )
-        values |= _fitted(recordings) | {"classes": _classes(dataset, recordings, published)}
+        classes, origin = _classes(dataset, recordings, published)
+        values["classes"] = f"classes: {json.dumps(classes, ensure_ascii=False)}  # {origin}"
+        values |= _fitted(recordings, classes)
     return Template(presets[preset].read_text("utf-8")).substitute(values)
 
 
@@ -60,18 +63,19 @@ def _read(dataset: Path) -> tuple[list[Recording[Path]], Published | None]:
     return recordings, None
 
 
-def _classes(dataset: Path, recordings: list[Recording[Path]], published: Published | None) -> str:
-    if names := listed_classes(dataset):
-        origin = f"from {CLASS_LIST}"
-    elif published:
-        names, origin = list(published.classes), f"those of {published.title}"
-    else:
-        names, origin = classes_in_labels(recordings)
-    listed = json.dumps(names or STARSS_CLASSES, ensure_ascii=False)
-    return f"classes: {listed}  # {origin or 'those of STARSS'}"
+def _classes(
+    dataset: Path, recordings: list[Recording[Path]], published: Published | None
+) -> tuple[Sequence[str], str]:
+    """With a remark on where they come from."""
+    if listed := listed_classes(dataset):
+        return listed, f"from {CLASS_LIST}"
+    if published:
+        return published.classes, f"those of {published.title}"
+    return classes_in_labels(recordings)
 
 
-def _fitted(recordings: list[Recording[Path]]) -> dict[str, str]:
+def _fitted(recordings: list[Recording[Path]], classes: Sequence[str]) -> dict[str, str]:
+    can_fuse = not set(DecodingSettings().keypoints).isdisjoint(classes)
     training = [r for r in recordings if r.split == "train" and r.labels] or recordings
     is_foa = sum(bool(r.foa) for r in training) >= sum(bool(r.mic) for r in training)
     seconds = 0.0
@@ -84,5 +88,5 @@ def _fitted(recordings: list[Recording[Path]]) -> dict[str, str]:
         "kind": "foa-iv" if is_foa else "mic-gcc",
         "steered": json.dumps(is_foa),
         "steps": str(steps),
-        "video_experiments": _WITH_VIDEO * any(r.video for r in training),
+        "video_experiments": (_WITH_VIDEO + _WITH_FUSION * can_fuse) * any(r.video for r in training),
     }

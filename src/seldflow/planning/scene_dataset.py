@@ -1,5 +1,6 @@
 """The synthesis stages, run without Snakemake to write a dataset of scenes."""
 
+import json
 import os
 import shutil
 import sys
@@ -15,7 +16,7 @@ from typing import Any
 from seldflow.config.events import EventSettings
 from seldflow.config.synthesis import SynthesisSettings
 from seldflow.errors import SeldflowError, some, warn
-from seldflow.files.atomic import atomic
+from seldflow.files.atomic import atomic, write_json
 from seldflow.files.hashing import hash_file
 from seldflow.planning.duplicates import same_samples
 from seldflow.planning.graph import Graph, Task
@@ -51,14 +52,12 @@ def write_scenes(
         clips = plan_clips(graph, events, synthesis, classes, work)
         rooms = plan_rooms(graph, synthesis.rooms, split, synthesis.seed, work)
         made = read_ingredients(out)
-        # Only one file of each sound is used, so that no sound falls on both sides.
-        twins = same_samples(sounds := sounds_of(clips), remember=False)
-        copies = {digest for digest, group in twins.items() if group and digest != group[0]}
+        sounds = sounds_of(clips)
         offered = Ingredients(frozenset(sound.hash for sound in sounds))
         is_new = split != "train" and "train" in made and not offered.shared_with(made["train"])
         if is_new and "held_out_share" not in synthesis.model_fields_set:
             synthesis = synthesis.model_copy(update={"held_out_share": 0.0})
-        plan_scenes(graph, synthesis, classes, clips, rooms, split, count, work, copies)
+        plan_scenes(graph, synthesis, classes, clips, rooms, split, count, work)
         calls = _calls(graph, out, {room.task for room in rooms} - {room.task for room in rooms[:count]})
         scenes = calls.pop("scenes")
         records = [output for _, output, _ in scenes]
@@ -70,7 +69,9 @@ def write_scenes(
         )
         for stage, pending in calls.items():
             _run_all(pool, stage, pending)
-        heard = _sounds_for(split, clips.selection.output, synthesis.held_out_share, copies)
+        twins = same_samples(sounds, remember=False)
+        _drop_copies(clips.selection.output, twins)
+        heard = _sounds_for(split, clips.selection.output, synthesis.held_out_share)
         used = Ingredients(
             frozenset(digest for sound in heard for digest in twins.get(sound) or [sound]),
             frozenset(digest for room in rooms[:count] for digest in room.responses),
@@ -99,8 +100,17 @@ def _calls(graph: Graph, out: Path, unused: set[Task]) -> dict[str, list[_Call]]
     return calls
 
 
-def _sounds_for(split: str, selection: Path, held_out_share: float, copies: set[str]) -> set[str]:
-    by_class = ClipPool(selection, (), held_out_share=held_out_share, split=split, excluded=copies).by_class
+def _drop_copies(selection: Path, twins: dict[str, list[str]]) -> None:
+    """Files are held out by their hashes, so two with the same samples could fall on both sides."""
+    clips = json.loads((selection / "kept.json").read_bytes())
+    copies = {digest for digest, group in twins.items() if group and digest != group[0]}
+    if names := [clip["name"] for clip in clips if copies.intersection(clip["origins"])]:
+        warn([f"Left out {len(names)} file(s) with the samples of another: {some(names)}."])
+        write_json(selection / "kept.json", [clip for clip in clips if copies.isdisjoint(clip["origins"])])
+
+
+def _sounds_for(split: str, selection: Path, held_out_share: float) -> set[str]:
+    by_class = ClipPool(selection, (), held_out_share=held_out_share, split=split).by_class
     everything = ClipPool(selection, (), held_out_share=0, split=split).by_class
     if lacking := sorted(name for name in everything if name and name not in by_class):
         warn([f"No {split} scene has {some(lacking)}: a class needs two files to be in two splits."])

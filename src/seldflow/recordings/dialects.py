@@ -87,6 +87,8 @@ def readings(table: np.ndarray, *, labels: bool) -> list[str]:
         for unit, dialect in UNIT_DIALECTS.items():
             if directions_are_vectors or negative or unit not in distance_units(last):
                 found.pop(dialect, None)
+        if "starss23" in found and not last.any():
+            found.pop("spatialscaper", None)  # unknown distances are the same in either unit
     if labels and table[:, 2].max() <= _MAX_USUAL_SOURCE and (usual := set(found) & set(LABEL_DIALECTS)):
         return [dialect for dialect in found if dialect in usual]
     return list(found)

@@ -1,6 +1,7 @@
 """A label file as a table of numbers, before its dialect is known."""
 
 import io
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +15,12 @@ from seldflow.recordings.headers import Header, split_header, unknown_header
 
 _MOST_FAULTS = 10
 _EVENT_COLUMNS = ("onset", "offset", "class", "azimuth", "elevation", "distance")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 ClassNumber = Callable[[str], int | None]
+
+
+class ThousandsError(SeldflowError):
+    """A point that may not be a decimal one."""
 
 
 @dataclass(frozen=True)
@@ -97,8 +103,21 @@ def _read_rows(path: Path, content: bytes, class_number: ClassNumber, by_positio
                 break
     if faults:
         raise SeldflowError("\n".join(faults))
+    _refuse_thousands(rows, positions)
     names = names and tuple(name.removesuffix("_ms") for name in names)
     return LabelTable(path, np.array(parsed), [row.line for row in rows], names, header)
+
+
+def _refuse_thousands(rows: Sequence[Row], positions: Sequence[int]) -> None:
+    """Spreadsheets that separate by semicolons may write 1200 as 1.200, in a column of whole numbers."""
+    for at in positions if rows[0].delimiter == ";" else ():
+        rest = [row for row in rows if not row.cells[at].isdecimal()]
+        has_hundreds = any(len(row.cells[at]) == 3 and row.cells[at].isdecimal() for row in rows)
+        if rest and has_hundreds and all(_THOUSANDS.fullmatch(row.cells[at]) for row in rest):
+            text = (
+                f"the point in {rest[0].cells[at]!r} may mark thousands or decimals. Save numbers ungrouped."
+            )
+            raise ThousandsError(str(rest[0].error(text)))
 
 
 def _parse(row: Row, text: str, column: str, class_number: ClassNumber) -> float:

@@ -30,7 +30,7 @@ class Recording(Generic[File]):
     yaw_offset_deg: float = 0.0
     """The microphone azimuth at which the centre of the picture lies."""
     strict_labels: bool = False
-    """Its header or class names would be read otherwise by position or by letters alone."""
+    """A lenient reader would take its header, class names or numbers for something else."""
     samples: Sequence[str] | None = None
     """The hashes of all files with its samples: none if it is silent. None stands for its own."""
     also_in: Sequence[str] = ()
