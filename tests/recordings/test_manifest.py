@@ -61,6 +61,8 @@ def test_a_copy_within_a_split_counts_once_also_for_a_colleague(project):
     before = project.plan()
     copy(project, TRAIN, "dev-train-lab/twin")
     copy(project, TEST, "dev-test-lab/twin2")
+    labels = project / "data/metadata_dev/dev-test-lab/twin2.csv"
+    labels.write_text(labels.read_text().replace(",", ";"))
     plan = project.plan()
     assert keys(plan, "train") == keys(before, "train")
     assert names(plan, "test") == ["fold4_room9_mix001", "fold4_room9_mix002"]
@@ -77,7 +79,7 @@ def test_a_copy_within_a_split_counts_once_also_for_a_colleague(project):
 def test_copies_with_different_labels_are_refused(project):
     copy(project, TRAIN, "dev-train-lab/twin")
     (project / "data/metadata_dev/dev-train-lab/twin.csv").write_text("0,1,0,0,0\n")
-    with pytest.raises(SeldflowError, match=r"different label files: .*twin.flac"):
+    with pytest.raises(SeldflowError, match=r"different labels: .*twin.flac"):
         project.plan()
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
-from seldflow.errors import some
+from seldflow.errors import SeldflowError, some
 from seldflow.files.hashing import Source, hash_value
 from seldflow.planning.facts import Facts
 from seldflow.recordings.manifest import MEDIA, SPLITS, Manifest, Recording
@@ -56,7 +56,9 @@ def with_sample_ids(manifest: Manifest) -> Manifest:
     return [(dataset, identified(recording)) for dataset, recording in manifest] if groups else manifest
 
 
-def without_copies(manifest: Manifest, problems: list[str], warnings: list[str]) -> Manifest:
+def without_copies(
+    manifest: Manifest, classes: Sequence[str], problems: list[str], warnings: list[str]
+) -> Manifest:
     """Of the copies within a split, the one with most files stays. Each `eval` file needs its prediction."""
     recordings = [recording for _, recording in manifest]
     owners: dict[str, list[int]] = defaultdict(list)
@@ -72,7 +74,9 @@ def without_copies(manifest: Manifest, problems: list[str], warnings: list[str])
             if best != number and recordings[number].split != "eval":
                 stands_for[number] = best
         _report_leaks([recordings[first[split]] for split in SPLITS if split in first], problems, warnings)
-    _report_copies([(recordings[n], recordings[best]) for n, best in stands_for.items()], problems, warnings)
+    _report_copies(
+        [(recordings[n], recordings[best]) for n, best in stands_for.items()], classes, problems, warnings
+    )
     for number in sorted(stands_for, key=lambda number: _rank(recordings, number), reverse=True):
         best = stands_for[number]
         datasets = (*recordings[best].also_in, manifest[number][0], *recordings[number].also_in)
@@ -102,17 +106,48 @@ def _report_leaks(by_split: Sequence[Recording[Source]], problems: list[str], wa
             warnings.append(f"{both} Its prediction says nothing about new recordings.")
 
 
+def _labels_agree(
+    one: Recording[Source], other: Recording[Source], classes: Sequence[str], facts: Facts
+) -> bool:
+    """Labels that only the cache knows were compared by the project that filled it."""
+    if not (one.labels and one.labels.path and other.labels and other.labels.path):
+        return True
+    readings = [[one.labels.hash, one.dialect], [other.labels.hash, other.dialect]]
+    files = [(one.labels.path, one.dialect), (other.labels.path, other.dialect)]
+    return readings[0] == readings[1] or facts.get(
+        hash_value([readings, classes]), _say_the_same, files, classes
+    )
+
+
+def _say_the_same(files: Sequence[tuple[Path, str | None]], classes: Sequence[str]) -> bool:
+    from seldflow.recordings.label_files import format_labels, read_labels
+
+    try:
+        both = [read_labels(path, classes, dialect=dialect) for path, dialect in files]
+    except SeldflowError:
+        return False
+    first, second = (sorted(format_labels(labels, "polar2024").splitlines()) for labels in both)
+    return first == second
+
+
 def _report_copies(
-    pairs: Sequence[tuple[Recording[Source], Recording[Source]]], problems: list[str], warnings: list[str]
+    pairs: Sequence[tuple[Recording[Source], Recording[Source]]],
+    classes: Sequence[str],
+    problems: list[str],
+    warnings: list[str],
 ) -> None:
+    if not pairs:
+        return
+    facts = Facts("same-labels")
     agreeing: list[str] = []
     differing: list[str] = []
     for copy, kept in pairs:
-        differ = copy.labels and kept.labels and copy.labels.hash != kept.labels.hash
+        differ = not _labels_agree(copy, kept, classes, facts)
         (differing if differ else agreeing).append(f"{_place(copy)} and {_place(kept)}")
+    facts.save()
     if differing:
         problems.append(
-            f"{len(differing)} pair(s) are the same recording with different label files: "
+            f"{len(differing)} pair(s) are the same recording with different labels: "
             f"{some(differing, 5)}. Keep the one with the right labels, or one edition of a dataset."
         )
     if agreeing:

@@ -40,7 +40,7 @@ def read_manifest(inventory: Inventory, project: Project, problems: list[str]) -
         if rows and dataset.path.exists():
             inventory.record(_input_name(dataset), dataset.path, rows)
     problems += _shared_rooms([recording for _, recording in manifest])
-    manifest = without_copies(manifest, problems, inventory.warnings)
+    manifest = without_copies(manifest, project.classes, problems, inventory.warnings)
     origins = [label for label, _ in manifest]
     recordings = with_unique_names([recording for _, recording in manifest], origins)
     for split in ("train", "validation", "test"):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 UNCLEAR = "unclear"
 SPLIT_WORDS = {
@@ -21,6 +22,7 @@ def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", re.sub(r"(hold|held)[\W_]+out", r"\1out", apart))
 
 
+@cache
 def split_named(name: str) -> str | None:
     """The split that one folder's name gives, UNCLEAR if it may give several, or None."""
     meanings = {_MEANINGS[found[1]] for word in words_of(name) if (found := _WORD.fullmatch(word))}
