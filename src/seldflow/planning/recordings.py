@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -31,12 +32,13 @@ def read_manifest(inventory: Inventory, project: Project, problems: list[str]) -
     for dataset in project.datasets:
         try:
             _compare_classes(inventory, dataset, project.classes, problems)
-            manifest += [(dataset.label, r) for r in _read_dataset(inventory, dataset, project, problems)]
+            manifest += zip(repeat(dataset.label), _read_dataset(inventory, dataset, project, problems))
         except SeldflowError as error:
             problems.append(str(error))
     manifest = with_sample_ids(manifest)
     for dataset in project.datasets:
-        rows = [_as_row(recording) for label, recording in manifest if label == dataset.label]
+        own = dataset.label
+        rows = [_as_row(recording) for label, recording in manifest if label == own]
         if rows and dataset.path.exists():
             inventory.record(_input_name(dataset), dataset.path, rows)
     problems += _shared_rooms([recording for _, recording in manifest])

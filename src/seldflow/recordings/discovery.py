@@ -61,7 +61,8 @@ def scan_folder(root: Path, splits: Mapping[str, str]) -> Found:
         split, decider = _split(place, recording, said[folders[place]], top, splits)
         if split == UNCLEAR:
             unclear.add(decider)
-        recordings.append(replace(recording, split="eval" if split == UNCLEAR else split))
+            split = "eval"
+        recordings.append(recording if split == recording.split else replace(recording, split=split))
     names = {name for path in said for name in path} | {place.stem.partition("_")[0] for place in places}
     problems = [_ask_for_split(root, name) for name in sorted(unclear)]
     if idle := sorted(set(splits) - names):
