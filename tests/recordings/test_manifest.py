@@ -52,7 +52,7 @@ def test_two_exports_of_one_signal_are_copies_and_a_near_miss_is_not(project):
     save(project / "data/foa_dev/dev-test-lab/b.flac", signal)
     with pytest.raises(SeldflowError, match="are the same recording"):
         project.plan()
-    signal[-1, 3] = 0.01
+    signal[1001, 3] += 0.001
     save(project / "data/foa_dev/dev-test-lab/b.flac", signal)
     assert "b" in names(project.plan(), "test")
 

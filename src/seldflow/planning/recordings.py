@@ -78,9 +78,10 @@ def _input_name(dataset: DatasetSettings) -> str:
     name = f"datasets/{dataset.label}"
     if not dataset.name and dataset.path.suffix:
         name = "/".join(["datasets", *dataset.path.parts[-2:]])  # most tables are called recordings.csv
-    if dataset.dialect or dataset.ambisonics != "acn-sn3d":
+    convention = dataset.ambisonics.replace("auto", "acn-sn3d")
+    if dataset.dialect or convention != "acn-sn3d":
         # So that a cache's record of the dataset is never taken for one that is read in another way.
-        name += f" as {dataset.ambisonics} with {dataset.dialect or 'any'} labels"
+        name += f" as {convention} with {dataset.dialect or 'any'} labels"
     return name + "".join(f", {folder} as {split}" for folder, split in sorted(dataset.splits.items()))
 
 

@@ -58,6 +58,7 @@ def write_scenes(
         if is_new and "held_out_share" not in synthesis.model_fields_set:
             synthesis = synthesis.model_copy(update={"held_out_share": 0.0})
         plan_scenes(graph, synthesis, classes, clips, rooms, split, count, work)
+        warn(graph.inventory.warnings)
         calls = _calls(graph, out, {room.task for room in rooms} - {room.task for room in rooms[:count]})
         scenes = calls.pop("scenes")
         records = [output for _, output, _ in scenes]
