@@ -5,7 +5,9 @@ from dataclasses import replace
 import pytest
 from factories import cache_recordings, write_dataset, write_recording
 from projects import TINY_MODEL, Project
+from synthesis.projects import write_noises
 
+from seldflow import SeldflowError
 from seldflow.config.model import ModelSettings
 from seldflow.config.training import TrainingSettings
 from seldflow.models.checkpoint import load_checkpoint
@@ -53,6 +55,20 @@ def test_the_student_of_a_teacher_that_saw_everything_has_no_validation(rooms, t
     held_out = settings.model_copy(update={"validation": "held-out"})
     train(replace(run, training=held_out, teacher=tmp_path / "teacher.pt"), tmp_path / "student.pt")
     assert load_checkpoint(tmp_path / "student.pt").record["validation"] == []
+
+
+def test_validation_scenes_of_sounds_that_trained_the_teacher_are_refused(tmp_path):
+    write_noises(tmp_path / "sounds", {"Bell": 2}, seconds=0.1)
+    config = {
+        "events": {"sources": {"own": {"path": "sounds"}}},
+        "synthesis": {"scenes": 1},
+        "experiments": {"first": {}, "second": {"teacher": "first", "synthesis": {"validation_scenes": 1}}},
+    }
+    project = Project(tmp_path, config)
+    assert len(project.plan().systems) == 2
+    project.change(experiments={"first": {"synthesis": {"held_out_share": 0}}})
+    with pytest.raises(SeldflowError, match="Experiment first, seed 0: trains on sounds or rooms"):
+        project.plan()
 
 
 @pytest.mark.parametrize("link", ["teacher", "adapt"])

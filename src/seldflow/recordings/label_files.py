@@ -1,13 +1,13 @@
 """Reading and writing label and prediction files."""
 
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from seldflow.errors import SeldflowError
-from seldflow.files.atomic import write_text
+from seldflow.files.atomic import atomic
 from seldflow.recordings.class_names import find_class
 from seldflow.recordings.dialects import COLUMNS, UNIT_DIALECTS, distance_units, impossible_rows, readings
 from seldflow.recordings.folder_dialects import folder_readings
@@ -64,7 +64,7 @@ def read_label_files(
 
 
 def _class_numbers(classes: Sequence[str]) -> ClassNumber:
-    return cache(partial(find_class, classes=classes))
+    return cache(lambda name: find_class(name, classes))
 
 
 def _with_distance_unit(table: LabelTable, names: Sequence[str], dialects: Sequence[str]) -> tuple[str, ...]:
@@ -185,4 +185,6 @@ def format_labels(labels: Labels, dialect: str) -> str:
 
 
 def write_labels(path: Path, labels: Labels, dialect: str) -> None:
-    write_text(path, format_labels(labels, dialect))
+    rows = 50_000  # at a time: as text, a row takes ten times its size
+    with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
+        stream.writelines(format_labels(labels[n : n + rows], dialect) for n in range(0, len(labels), rows))
