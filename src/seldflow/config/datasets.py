@@ -18,6 +18,9 @@ class DatasetSettings(Settings):
         description="Of its FOA files. `auto` is what a file declares, else acn-sn3d.",
     )
     dialect: str | None = Field(None, description="The columns of its label files, where values cannot tell.")
+    splits: dict[str, Literal["train", "validation", "test", "eval"]] = Field(
+        {}, description="The split of folders or folds by name, as `{holdout: test, fold5: validation}`."
+    )
     generator: str | None = Field(
         None, description="A `module:Class` whose `write(folder)` creates the dataset, as the demo's does."
     )

@@ -13,6 +13,7 @@ from seldflow.planning.features import Caches, Planned
 from seldflow.planning.graph import Arguments, Graph, Task
 from seldflow.planning.plug_ins import plug_in_of
 from seldflow.planning.settings import keyed_settings
+from seldflow.planning.lineage import taught_recordings
 
 ENSEMBLE_THRESHOLD = 0.4
 _TRAINING_COST = 0.004  # seconds per second of audio, for a small network
@@ -112,6 +113,7 @@ def _networks(
         arguments["starts_as"] = ModelSettings(**plug_in)
     if parents:
         arguments["teacher" if experiment.teacher else "start_from"] = parents[0].checkpoints[0]
+        arguments |= taught_recordings(parents[0].checkpoints[0], training, data.seen)
     step = graph.step("train", arguments, root=graph.runs, suffix=".pt")
     cost_s = training.steps * training.batch_size * training.clip_s * _TRAINING_COST
     cost_s = min(cost_s, 60 * (training.minutes or cost_s))

@@ -1,15 +1,19 @@
 """A new project's config: a preset, fitted to what the dataset holds."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from string import Template
 
+from seldflow.config.inference import DecodingSettings
 from seldflow.errors import SeldflowError
+from seldflow.planning.dataset_classes import classes_in_labels
 from seldflow.recordings.audio_files import open_audio
-from seldflow.recordings.discovery import find_recordings
-from seldflow.recordings.layout import listed_classes
+from seldflow.recordings.discovery import scan_folder
+from seldflow.recordings.layout import CLASS_LIST, listed_classes
 from seldflow.recordings.manifest import Recording
+from seldflow.recordings.published import Published
 from seldflow.recordings.table import read_recordings_table
 from seldflow.runtime.packaged import packaged
 
@@ -18,8 +22,8 @@ _STEPS_PER_SECOND_OF_AUDIO = 3
 _FEWEST_STEPS, _MOST_STEPS = 100, 30_000
 _WITH_VIDEO = """  # These also use the video. Their first run downloads Faster R-CNN and HRNet.
   audio-visual: {teacher: audio, model: {video: true}}
-  audio-visual-fusion: {extends: audio-visual, decoding: {fusion: true}}
 """
+_WITH_FUSION = "  audio-visual-fusion: {extends: audio-visual, decoding: {fusion: true}}\n"
 
 
 def starting_config(preset: str, dataset: Path | None) -> str:
@@ -35,28 +39,43 @@ def starting_config(preset: str, dataset: Path | None) -> str:
     if not dataset and preset not in _DOWNLOADS:
         raise SeldflowError(f"The preset {preset} needs --dataset.")
     place = str(dataset.absolute()) if dataset else f"data/{_DOWNLOADS[preset]}"
-    names = listed_classes(dataset) if dataset else []
-    classes = (
-        f"classes: {json.dumps(names, ensure_ascii=False)}" if names else "# classes: [Speech, Dog, Door]"
-    )
-    values = {
-        "classes": classes,
-        "dataset": json.dumps(place, ensure_ascii=False),
-        **(_fitted(_read(dataset)) if dataset else {}),
-    }
+    values = {"dataset": json.dumps(place, ensure_ascii=False)}
+    if dataset:
+        recordings, published = _read(dataset)
+        if published and preset in _DOWNLOADS:
+            raise SeldflowError(
+                f"{dataset}: is arranged as {published.title}, and the preset {preset} needs STARSS's "
+                "classes. Use the preset small."
+            )
+        classes, origin = _classes(dataset, recordings, published)
+        values["classes"] = f"classes: {json.dumps(classes, ensure_ascii=False)}  # {origin}"
+        values |= _fitted(recordings, classes)
     return Template(presets[preset].read_text("utf-8")).substitute(values)
 
 
-def _read(dataset: Path) -> list[Recording[Path]]:
+def _read(dataset: Path) -> tuple[list[Recording[Path]], Published | None]:
     if not dataset.is_file():
-        return find_recordings(dataset)
+        found = scan_folder(dataset, {})
+        return found.recordings, found.published
     recordings = read_recordings_table(dataset, "acn-sn3d", problems := [])  # type: ignore[var-annotated]
     if problems:
         raise SeldflowError("\n".join(problems))
-    return recordings
+    return recordings, None
 
 
-def _fitted(recordings: list[Recording[Path]]) -> dict[str, str]:
+def _classes(
+    dataset: Path, recordings: list[Recording[Path]], published: Published | None
+) -> tuple[Sequence[str], str]:
+    """With a remark on where they come from."""
+    if listed := listed_classes(dataset):
+        return listed, f"from {CLASS_LIST}"
+    if published:
+        return published.classes, f"those of {published.title}"
+    return classes_in_labels(recordings)
+
+
+def _fitted(recordings: list[Recording[Path]], classes: Sequence[str]) -> dict[str, str]:
+    can_fuse = not set(DecodingSettings().keypoints).isdisjoint(classes)
     training = [r for r in recordings if r.split == "train" and r.labels] or recordings
     is_foa = sum(bool(r.foa) for r in training) >= sum(bool(r.mic) for r in training)
     seconds = 0.0
@@ -69,5 +88,5 @@ def _fitted(recordings: list[Recording[Path]]) -> dict[str, str]:
         "kind": "foa-iv" if is_foa else "mic-gcc",
         "steered": json.dumps(is_foa),
         "steps": str(steps),
-        "video_experiments": _WITH_VIDEO * any(r.video for r in training),
+        "video_experiments": (_WITH_VIDEO + _WITH_FUSION * can_fuse) * any(r.video for r in training),
     }
