@@ -1,5 +1,6 @@
 import json
 import shutil
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from seldflow.config.classes import STARSS_CLASSES
 from seldflow.scoring.counts import count
 from seldflow.scoring.folders import score_folders
 from seldflow.scoring.matching import _assign
-from seldflow.scoring.metrics import macro
+from seldflow.scoring.metrics import macro, summarize
 from seldflow.spatial.swaps import SWAPS
 
 NAMES = ("ER", "F", "LE", "LR", "SELD")
@@ -124,6 +125,40 @@ def test_references_scored_against_themselves_make_no_error(rows):
     counts = count(labels(rows), labels(rows), 3)
     assert counts[2:5].sum() == 0
     assert counts[1].sum() == counts[0].sum()
+
+
+@pytest.mark.parametrize("edition", ["2023", "2024"])
+def test_real_labels_in_another_order_score_exactly_perfect_over_the_classes_present(reference_data, edition):
+    rng, counts = np.random.default_rng(0), []
+    # These hold sources of one class in one direction, which only their distances tell apart.
+    for path in sorted((reference_data / "starss22/metadata_dev").glob("dev-test*/*.csv")):
+        rows = np.loadtxt(path, delimiter=",")[:, [0, 1, 3, 4]]
+        truth = labels(np.column_stack([rows, rng.uniform(0.5, 5, len(rows))]))
+        counts.append(count(truth[rng.permutation(len(rows))], truth, 14, edition))
+    result = summarize(np.array(counts), [*STARSS_CLASSES, "Unheard"], edition)
+    assert (result["absent_classes"], result["F"]) == (["Unheard"], pytest.approx(13 / 14))
+    assert result["present_classes"] == {name: float(name in ("F", "LR")) for name in result["per_class"]}
+
+
+@pytest.mark.parametrize("edition", ["2023", "2024"])
+def test_memory_follows_the_rows_and_not_the_last_frame(edition):
+    rows = labels([(frame, frame % 527, 30, 0, 1) for frame in range(0, 864_000, 431)])
+    tracemalloc.start()
+    counts = count(rows, rows, 527, edition)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert counts[1].sum() == len(rows) - (edition == "2024")
+    assert peak < 1000 * len(rows)
+
+
+@pytest.mark.parametrize("edition", ["2023", "2024"])
+def test_an_interval_stays_in_the_range_of_its_metric(edition):
+    truth = labels([(frame, 0, 0, 0, 1) for frame in TEN])
+    counts = [count(labels([(frame, 0, off, 0, 1) for frame in TEN]), truth, 1, edition) for off in (0, 180)]
+    result = summarize(np.array(counts), ["a"], edition, jackknife=True)
+    assert result["jackknife_95"]["F"] == result["per_class_jackknife_95"]["F"][0] == [0, 1]
+    assert result["jackknife_95"]["LE"] == [0, 180]
+    assert result["jackknife_95"]["ER"][0] == result["jackknife_95"]["SELD"][0] == 0
 
 
 @pytest.mark.parametrize("swap", SWAPS)

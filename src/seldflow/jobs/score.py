@@ -10,7 +10,7 @@ from seldflow.files.atomic import write_json
 from seldflow.recordings.label_files import read_label_files
 from seldflow.scoring.counts import count
 from seldflow.scoring.folders import require_distance
-from seldflow.scoring.metrics import macro, summarize
+from seldflow.scoring.metrics import summarize
 
 
 def run(
@@ -33,8 +33,6 @@ def run(
         counts[name] = count(events, references, len(classes), edition)
     result = {}
     if counts:
-        stacked = np.array(list(counts.values()))
-        result = summarize(stacked, classes, edition, jackknife=True)
-        if (present := stacked[:, 0].any(axis=0)).any():
-            result["SELD_of_present_classes"] = float(macro(stacked.sum(axis=0), edition, present)["SELD"])
+        result = summarize(np.array(list(counts.values())), classes, edition, jackknife=True)
+        result["SELD_of_present_classes"] = result["present_classes"]["SELD"]
     write_json(output, result | {"counts": {name: values.tolist() for name, values in counts.items()}})

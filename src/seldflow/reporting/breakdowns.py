@@ -9,8 +9,8 @@ import numpy as np
 from seldflow.recordings.label_files import read_label_files
 from seldflow.recordings.labels import Labels
 from seldflow.reporting.tables import METRICS, Result
-from seldflow.scoring.counts import count
-from seldflow.scoring.metrics import jackknife_interval, macro, micro
+from seldflow.scoring.counts import count, scored_frames
+from seldflow.scoring.metrics import highest, jackknife_interval, macro, margin_95, micro
 from seldflow.spatial.timing import LABEL_RATE
 
 POLYPHONIES = ("1", "2", "3 or more")
@@ -48,13 +48,21 @@ def by_polyphony(run: Result, truth: Mapping[str, Labels], classes: Sequence[str
     names = list(run.test["counts"])
     for name, found in zip(names, read_predictions(run, names, classes), strict=True):
         wanted = truth[name]
-        seconds = max(wanted.frame.max(initial=0), found.frame.max(initial=0)) // LABEL_RATE + 1
-        most = np.bincount(wanted.frame, minlength=seconds * LABEL_RATE).reshape(seconds, -1).max(axis=1)
+        length = scored_frames(found, wanted)
+        levels = [np.minimum(_most_sources(wanted, side.frame), len(POLYPHONIES)) for side in (found, wanted)]
         for level, group in enumerate(groups.values(), 1):
-            inside = np.minimum(most, len(POLYPHONIES)) == level
-            sides = found[inside[found.frame // LABEL_RATE]], wanted[inside[wanted.frame // LABEL_RATE]]
-            group.append(count(*sides, len(classes), run.metrics))
+            sides = found[levels[0] == level], wanted[levels[1] == level]
+            group.append(count(*sides, len(classes), run.metrics, length))
     return {level: micro_seld(counts, run.metrics) for level, counts in groups.items()}
+
+
+def _most_sources(truth: Labels, frames: np.ndarray) -> np.ndarray:
+    """For each of `frames`, the most labelled sources that sound at once in its second."""
+    labelled, sources = np.unique(truth.frame, return_counts=True)
+    seconds, second_of = np.unique(np.concatenate([labelled, frames]) // LABEL_RATE, return_inverse=True)
+    most = np.zeros(len(seconds), dtype=np.int64)
+    np.maximum.at(most, second_of[: len(labelled)], sources)
+    return most[second_of[len(labelled) :]]
 
 
 def worst_recordings(run: Result, number: int) -> list[tuple[str, float]]:
@@ -65,7 +73,11 @@ def worst_recordings(run: Result, number: int) -> list[tuple[str, float]]:
 
 
 def paired_comparison(first: Sequence[Result], second: Sequence[Result]) -> dict[str, Any] | None:
-    """The second's macro figures less the first's. Intervals leave out the same recording in both."""
+    """The second's macro figures less the first's.
+
+    Each interval covers the choice of recordings, leaving out the same one in both, and the seeds' spread.
+    With one seed that spread is unknown, and so is `beyond_chance`.
+    """
     sides, edition = [counts_of(first), counts_of(second)], first[0].metrics
     shared = [name for name in sides[0] if name in sides[1]]
     if len(shared) < 2 or second[0].metrics != edition:
@@ -73,11 +85,21 @@ def paired_comparison(first: Sequence[Result], second: Sequence[Result]) -> dict
     stacks = [np.array([side[name] for name in shared]) for side in sides]  # (recording, seed, field, class)
     full = [macro(stack.sum(axis=0), edition) for stack in stacks]
     partial = [macro(stack.sum(axis=0) - stack, edition) for stack in stacks]
+    same_networks = all(a.records and a.records == b.records for a, b in zip(first, second, strict=True))
     rows = []
     for metric in METRICS:
-        before, after = (side[metric].mean() for side in full)
-        low, high = jackknife_interval(after - before, (partial[1][metric] - partial[0][metric]).mean(axis=1))
-        rows.append({"metric": metric, "first": before, "second": after, "low": low, "high": high})
+        before, after = (side[metric] for side in full)
+        interval = jackknife_interval(
+            (after - before).mean(),
+            (partial[1][metric] - partial[0][metric]).mean(axis=1),
+            _seed_margin(before, after, same_networks),
+        )
+        low, high = interval.clip(-highest(metric), highest(metric))
+        # Under the 2024 metrics, a system that matches nothing has no angle.
+        if np.isfinite(interval).all():
+            figures = {"first": before.mean(), "second": after.mean(), "low": low, "high": high}
+            beyond_chance = bool(low > 0 or high < 0) if len(first) > 1 else None
+            rows.append({"metric": metric, **figures, "beyond_chance": beyond_chance})
     each = [micro(stack, edition)["SELD"].mean(axis=1) for stack in stacks]
     wins = {"better": int((each[1] < each[0]).sum()), "worse": int((each[1] > each[0]).sum())}
     return {
@@ -85,5 +107,14 @@ def paired_comparison(first: Sequence[Result], second: Sequence[Result]) -> dict
         "second": second[0].experiment,
         "rows": rows,
         "recordings": len(shared),
+        "seeds": len(first),
         **wins,
     }
+
+
+def _seed_margin(before: np.ndarray, after: np.ndarray, same_networks: bool) -> np.ndarray | float:
+    """Of the difference of two means over seeds. Where both decode the same networks, their luck cancels."""
+    if len(before) < 2:
+        return 0.0
+    variance = (after - before).var(ddof=1) if same_networks else before.var(ddof=1) + after.var(ddof=1)
+    return margin_95(variance / len(before), len(before))

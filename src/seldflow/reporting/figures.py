@@ -51,7 +51,8 @@ def training_curves(records: Mapping[str, Sequence[Mapping[str, Any]]]) -> str:
     axes[0].yaxis.set_major_locator(matplotlib.ticker.LogLocator(subs=(1, 2, 5)))
     axes[0].yaxis.set_major_formatter("{x:g}")
     axes[0].yaxis.set_minor_formatter(matplotlib.ticker.NullFormatter())
-    axes[1].set(xlabel="step", title="Validation SELD", ylim=(0, None))
+    measures = {run.get("validation_measure", "SELD") for runs in records.values() for run in runs}
+    axes[1].set(xlabel="step", title=f"Validation {' or '.join(sorted(measures))}", ylim=(0, None))
     _legend(figure, dict(enumerate(records)))
     return _url(figure)
 

@@ -40,7 +40,8 @@ def render(
     scored = {name: runs for name, runs in groups.items() if runs[0].test.get("counts")}
     rows = {name: _overview(runs) for name, runs in groups.items()}
     # The featured system is chosen on validation, like everything else.
-    featured = min(scored, key=lambda name: rows[name]["validation"] or np.inf, default=None)
+    validated = [name for name in scored if rows[name]["validation"] is not None]
+    featured = min(validated, key=lambda name: rows[name]["validation"], default=next(iter(scored), None))
     pair = compare or [*scored][:1] + [*scored][1:][-1:]
     truth = {recording["name"]: load_labels(recording["labels"]) for recording in test}
     rooms = {recording["name"]: recording["room"] for recording in test}

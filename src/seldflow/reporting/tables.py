@@ -43,10 +43,11 @@ class Result:
     @cached_property
     def remarks(self) -> str:
         """The planner's notes, and what only the labels show."""
-        counts = self.test.get("counts", {}).values()
-        # The first row of a recording's counts is its references per class.
-        absent = sum(not any(column) for column in zip(*(rows[0] for rows in counts), strict=True))
-        missed = f"{absent} class(es) absent from the test labels count as missed" if absent else ""
+        missed = ""
+        if absent := self.test.get("absent_classes"):
+            missed = f"{len(absent)} class(es) absent from the test labels count as missed"
+            if (seld := self.test["present_classes"]["SELD"]) is not None:
+                missed += f", and SELD over the others is {show(seld)}"
         return "; ".join(filter(None, [self.notes, missed]))
 
     def _read(self, split: str) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 """The counts behind the metrics, for one recording. They add up over recordings."""
 
+import math
+
 import numpy as np
 
 from seldflow.recordings.labels import Labels
-from seldflow.scoring.matching import Cells, group, match
+from seldflow.scoring.matching import group, match
 from seldflow.spatial.timing import LABEL_RATE
 
 FIELDS = (
@@ -24,29 +26,41 @@ MAX_RELATIVE_DISTANCE = 1
 EPSILON = np.finfo(float).eps
 
 
-def count(predictions: Labels, references: Labels, n_classes: int, edition: str = "2023") -> np.ndarray:
-    """2023 counts in segments of one second, and 2024 in frames and with distance."""
+def scored_frames(predictions: Labels, references: Labels) -> int:
+    """Officially a recording is as long as its last labelled frame's index.
+
+    The official scorers crash on a reference with no rows. Here, every prediction then is a false alarm.
+    """
+    return int(references.frame.max() if len(references) else predictions.frame.max(initial=-1) + 1)
+
+
+def count(
+    predictions: Labels, references: Labels, n_classes: int, edition: str = "2023", length: int | None = None
+) -> np.ndarray:
+    """2023 counts in segments of one second, and 2024 in frames and with distance.
+
+    `length` is the `scored_frames` of the whole recording, where the rows are only a part of it.
+    """
     span = LABEL_RATE if edition == "2023" else 1
-    # Officially a recording is as long as its last labelled frame's index. The official scorers crash on a
-    # reference with no rows; there, every prediction is a false alarm.
-    length = references.frame.max() if len(references) else predictions.frame.max(initial=-1) + 1
-    n_frames = -(-length // span) * span
+    length = scored_frames(predictions, references) if length is None else length
+    n_frames = math.ceil(length / span) * span
     wanted, found = group(references, n_classes, n_frames), group(predictions, n_classes, n_frames)
-    pairs = match(references, predictions, wanted, found)
+    pairs = match(references, predictions, wanted, found, by_distance=edition == "2024")
 
-    def to_segment(key: np.ndarray) -> np.ndarray:
-        return key // (n_classes * span) * n_classes + key % n_classes
+    # A slot is one class in one segment. Only those with a row exist, so memory follows the rows.
+    keys = np.concatenate([wanted.key, found.key])
+    slots, slot_of = np.unique(keys // (n_classes * span) * n_classes + keys % n_classes, return_inverse=True)
+    wanted_slot, found_slot = slot_of[: len(wanted.key)], slot_of[len(wanted.key) :]
+    n_wanted, n_found = np.zeros((2, len(slots)), dtype=np.int64)
+    np.maximum.at(n_wanted, wanted_slot, wanted.size)
+    np.maximum.at(n_found, found_slot, found.size)
 
-    def most_at_once(cells: Cells) -> np.ndarray:
-        most = np.zeros(n_frames // span * n_classes, dtype=np.int64)
-        np.maximum.at(most, to_segment(cells.key), cells.size)
-        return most
-
-    n_wanted, n_found = most_at_once(wanted), most_at_once(found)
     # A "track" is a reference's position among its frame's rows. Source numbers play no part.
     depth = wanted.size.max(initial=1)
-    order = np.argsort(pairs.key, kind="stable")
-    tracks, track_of = np.unique((to_segment(pairs.key) * depth + pairs.position)[order], return_inverse=True)
+    order = np.argsort(pairs.cell, kind="stable")
+    tracks, track_of = np.unique(
+        (wanted_slot[pairs.cell] * depth + pairs.position)[order], return_inverse=True
+    )
     angle = np.bincount(track_of, pairs.error_deg[order], len(tracks)) / np.bincount(
         track_of, None, len(tracks)
     )
@@ -59,16 +73,20 @@ def count(predictions: Labels, references: Labels, n_classes: int, edition: str 
         relative = np.bincount(track_of, (off_m / (true_m + EPSILON))[order], len(tracks))
     hit = (angle <= MAX_ANGLE_DEG) & ~(relative > MAX_RELATIVE_DISTANCE)
 
-    def per_segment(weights: np.ndarray) -> np.ndarray:
-        return np.bincount(tracks // depth, weights, len(n_wanted))
+    def per_slot(weights: np.ndarray) -> np.ndarray:
+        return np.bincount(tracks // depth, weights, len(slots))
 
-    hits, misplaced = per_segment(hit), per_segment(~hit)
+    hits, misplaced = per_slot(hit), per_slot(~hit)
     # Both sides active, but never in one frame: the official rule counts the predictions as misses.
     apart = (n_wanted > 0) & (n_found > 0) & (hits + misplaced == 0)
     false_alarms = np.where(apart, 0, np.maximum(n_found - n_wanted, 0))
     misses = np.where(apart, n_found, np.maximum(n_wanted - n_found, 0))
-    rows = [n_wanted, hits, misplaced, false_alarms, misses, *map(per_segment, (angle, distance, relative))]
-    table = np.array(rows, dtype=float).reshape(len(rows), -1, n_classes)
-    errors = np.zeros((1, n_classes))
-    errors[0, 0] = np.maximum((table[2] + table[3]).sum(axis=1), table[4].sum(axis=1)).sum()
-    return np.concatenate([table.sum(axis=1), errors])
+    rows = [n_wanted, hits, misplaced, false_alarms, misses, *map(per_slot, (angle, distance, relative))]
+
+    segment, class_index = np.divmod(slots, n_classes)
+    table = np.zeros((len(FIELDS), n_classes))
+    table[:-1] = [np.bincount(class_index, row, n_classes) for row in rows]
+    starts = np.flatnonzero(np.diff(segment, prepend=-1))
+    too_many, too_few = (np.add.reduceat(row, starts) for row in (misplaced + false_alarms, misses))
+    table[-1, 0] = np.maximum(too_many, too_few).sum()
+    return table

@@ -8,6 +8,8 @@ import numpy as np
 from seldflow.recordings.labels import Labels
 
 _TIE_DEG = 1e-9
+_ROUNDING_DEG = 2e-6  # what the arc cosine makes of two equal directions
+_SAME_DEG = 1e-3  # above the error of a direction that was written with six decimals
 _MAX_ENUMERATED = 4
 
 
@@ -21,7 +23,7 @@ class Cells(NamedTuple):
 
 
 class Matches(NamedTuple):
-    key: np.ndarray
+    cell: np.ndarray  # among the references' cells
     position: np.ndarray  # of the reference within its cell
     reference: np.ndarray  # row numbers
     prediction: np.ndarray
@@ -75,9 +77,22 @@ def _assign(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return rows, columns
 
 
-def match(references: Labels, predictions: Labels, wanted: Cells, found: Cells) -> Matches:
+def _settle_by_distance(costs: np.ndarray, off_m: np.ndarray) -> np.ndarray:
+    """Costs (cell, reference, prediction) in which distance decides among sources of one direction.
+
+    The official rule leaves that to the order of the rows, so exact predictions could be paired crosswise.
+    """
+    same = costs < _SAME_DEG
+    all_exact = same.any(axis=1).all(axis=1) & same.any(axis=2).all(axis=1)
+    off_m = np.nan_to_num(off_m)
+    return np.where(same & all_exact[:, None, None], _SAME_DEG * off_m / (1 + off_m), costs)
+
+
+def match(
+    references: Labels, predictions: Labels, wanted: Cells, found: Cells, *, by_distance: bool = False
+) -> Matches:
     """The pairs of least total angle, in each cell that both sides have."""
-    keys, mine, theirs = np.intersect1d(wanted.key, found.key, assume_unique=True, return_indices=True)
+    _, mine, theirs = np.intersect1d(wanted.key, found.key, assume_unique=True, return_indices=True)
     base = found.size.max(initial=0) + 1
     shapes = wanted.size[mine] * base + found.size[theirs]
     pieces = [Matches(*np.empty((4, 0), dtype=np.int64), np.empty(0))]  # type: ignore[call-arg]
@@ -86,10 +101,16 @@ def match(references: Labels, predictions: Labels, wanted: Cells, found: Cells) 
         rows = wanted.rows[wanted.start[mine[cells], None] + np.arange(shape // base)]
         columns = found.rows[found.start[theirs[cells], None] + np.arange(shape % base)]
         costs = _errors_deg(references, predictions, rows[:, :, None], columns[:, None, :])
-        row, column = _assign(costs)
+        if by_distance and rows.shape[1] == columns.shape[1] > 1:
+            off_m = references.distance_m[rows[:, :, None]] - predictions.distance_m[columns[:, None, :]]
+            row, column = _assign(_settle_by_distance(costs, np.abs(off_m)))
+        else:
+            row, column = _assign(costs)
         cell = np.arange(len(cells)).repeat(row.shape[1])
         row, column = row.ravel(), column.ravel()
         pieces.append(
-            Matches(keys[cells][cell], row, rows[cell, row], columns[cell, column], costs[cell, row, column])
+            Matches(mine[cells][cell], row, rows[cell, row], columns[cell, column], costs[cell, row, column])
         )
-    return Matches(*map(np.concatenate, zip(*pieces, strict=True)))
+    pairs = Matches(*map(np.concatenate, zip(*pieces, strict=True)))
+    pairs.error_deg[pairs.error_deg < _ROUNDING_DEG] = 0
+    return pairs

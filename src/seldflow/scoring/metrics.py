@@ -10,6 +10,12 @@ from seldflow.scoring.counts import EPSILON
 
 Metrics = dict[str, np.ndarray]
 _NO_MATCH_DEG = 180.0
+_HIGHEST = {"F": 1.0, "LR": 1.0, "LE": 180.0, "DOAE": 180.0}
+"""All metrics start at 0. The others have no upper limit."""
+
+
+def highest(metric: str) -> float:
+    return _HIGHEST.get(metric, math.inf)
 
 
 def _mean_of_known(values: np.ndarray, axis: int) -> np.ndarray:
@@ -24,8 +30,8 @@ def per_class(counts: np.ndarray, edition: str = "2023") -> Metrics:
     )
     matched = hits + misplaced
     error_rate = errors.sum(-1, keepdims=True) / (references.sum(-1, keepdims=True) + EPSILON)
-    f_score = hits / (EPSILON + matched + (false_alarms + misses) / 2)
-    recall = matched / (EPSILON + matched + misses)
+    f_score = hits / np.maximum(matched + (false_alarms + misses) / 2, EPSILON)
+    recall = matched / np.maximum(matched + misses, EPSILON)
     empty = _NO_MATCH_DEG if edition == "2023" else np.nan
     angle, distance, relative = (
         np.where(matched > 0, total / (matched + EPSILON), empty) for total in (angle, distance, relative)
@@ -48,32 +54,47 @@ def micro(counts: np.ndarray, edition: str = "2023") -> Metrics:
     return macro(counts.sum(axis=-1, keepdims=True), edition)
 
 
-def jackknife_interval(full: np.ndarray, partials: np.ndarray) -> np.ndarray:
-    """The 95% interval (..., 2) around the bias-corrected value, from leave-one-out values (n, ...)."""
+def margin_95(variance: np.ndarray, n: int) -> np.ndarray:
+    """Half the width of a 95% interval, for an estimate whose variance comes from `n` values."""
     from scipy.special import stdtrit
 
+    return stdtrit(n - 1, 0.975) * np.sqrt(variance)
+
+
+def jackknife_interval(full: np.ndarray, partials: np.ndarray, further_margin: Any = 0.0) -> np.ndarray:
+    """The 95% interval (..., 2) around the bias-corrected value, from leave-one-out values (n, ...).
+
+    `further_margin` is that of another, independent cause of error.
+    """
     n = len(partials)
     centre = full - (n - 1) * (partials.mean(axis=0) - full)
-    margin = stdtrit(n - 1, 0.975) * np.sqrt((n - 1) * partials.var(axis=0))
+    margin = np.hypot(margin_95((n - 1) * partials.var(axis=0), n), further_margin)
     return np.stack([centre - margin, centre + margin], axis=-1)
 
 
 def summarize(
     counts: np.ndarray, classes: Sequence[str], edition: str = "2023", *, jackknife: bool = False
 ) -> dict[str, Any]:
-    """JSON data for counts (recording, field, class). The macro figures stand at the top level."""
+    """JSON data for counts (recording, field, class). The macro figures stand at the top level.
+
+    Those count a class without references as missed, as is official. `present_classes` leaves it out.
+    """
     total = counts.sum(axis=0)
+    present = total[0] > 0
     result = _plain(macro(total, edition)) | {
         "metrics": edition,
         "recordings": len(counts),
         "classes": list(classes),
+        "absent_classes": [name for name, is_present in zip(classes, present, strict=True) if not is_present],
+        "present_classes": _plain(macro(total, edition, present)),
         "micro": _plain(micro(total, edition)),
         "per_class": _plain(per_class(total, edition)),
     }
     if jackknife and len(counts) > 1:
         for key, measure in (("jackknife_95", macro), ("per_class_jackknife_95", per_class)):
             full, partials = measure(total, edition), measure(total - counts, edition)
-            result[key] = _plain({name: jackknife_interval(full[name], partials[name]) for name in full})
+            intervals = {name: jackknife_interval(full[name], partials[name]) for name in full}
+            result[key] = _plain({name: ends.clip(0, highest(name)) for name, ends in intervals.items()})
     return result
 
 
