@@ -74,6 +74,17 @@ def test_thresholds_separate_each_class_and_absent_classes_keep_the_default():
     assert tune_thresholds([(outputs, truth)], 0.5, 15) == pytest.approx([0.25, 0.75, 0.5])
 
 
+def test_2024_thresholds_maximise_the_f_score_of_frames():
+    outputs = np.zeros((40, 1, 1, 5), "f4")
+    outputs[..., 1] = outputs[..., 4] = 1
+    # One confident frame in each second is enough for 2023. The last second is a false alarm.
+    outputs[:, 0, 0, 0] = np.tile([0.9, *[0.32] * 9], 4)
+    outputs[30:, 0, 0, 0] = 0.12
+    truth = labels([(frame, 0, 0, 0, 1) for frame in range(30)] + [(40, 0, 0, 0, 1)])
+    assert tune_thresholds([(outputs, truth)], 0.5, 15) == [0.5]
+    assert tune_thresholds([(outputs, truth)], 0.5, 15, "2024") == pytest.approx([0.3])
+
+
 class IntensityReader:
     """Points along the intensity vector plus a bias, and reports as distance how central each frame is."""
 

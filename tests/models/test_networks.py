@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from sklearn.preprocessing import StandardScaler
+from torch.nn import functional
 
 from seldflow import SeldflowError
 from seldflow.config.classes import STARSS_CLASSES
@@ -98,13 +99,63 @@ def test_the_official_checkpoint_with_its_scaler_gives_the_official_output(refer
     assert np.abs(ours.reshape(50, 156) - expected).max() < 1e-4
 
 
-def test_the_official_mic_checkpoint_loads(reference_data):
-    path = reference_data / "weights/6_1_dev_split0_multiaccdoa_mic_gcc_model.h5"
+def by_definition(weights, features):
+    """The baselines' network before its output activation, from a file's own tensors."""
+
+    def part(prefix):
+        return {
+            name.removeprefix(prefix): value for name, value in weights.items() if name.startswith(prefix)
+        }
+
+    x = features.transpose(1, 2)
+    for block, pool in ((0, (5, 4)), (3, (1, 4)), (6, (1, 2))):
+        x = functional.conv2d(x, **part(f"conv_block_list.{block}.conv."), padding=1)
+        norm = part(f"conv_block_list.{block}.bn.")
+        del norm["num_batches_tracked"]
+        x = functional.max_pool2d(functional.batch_norm(x, **norm).relu(), pool)
+    gru = torch.nn.GRU(128, 128, 2, batch_first=True, bidirectional=True)
+    gru.load_state_dict(part("gru."))
+    x = gru(x.transpose(1, 2).flatten(2))[0].tanh()
+    x = x[..., :128] * x[..., 128:]
+    for layer in range(2 if part("mhsa_block_list.") else 0):
+        attention = torch.nn.MultiheadAttention(128, 8, batch_first=True)
+        attention.load_state_dict(part(f"mhsa_block_list.{layer}."))
+        x = functional.layer_norm(x + attention(x, x, x)[0], [128], **part(f"layer_norm_list.{layer}."))
+    return functional.linear(functional.linear(x, **part("fnn_list.0.")), **part("fnn_list.1."))
+
+
+@pytest.mark.parametrize(
+    ("file", "kind", "name", "form"),
+    [
+        ("6_1_dev_split0_multiaccdoa_mic_gcc_model.h5", "mic-gcc", "crnn-2023", "multi-accdoa"),
+        ("unofficial_2022_accdoa_mic_gcc.h5", "mic-gcc", "crnn-2022", "accdoa"),
+        ("unofficial_2023_accdoa_foa.h5", "foa-iv", "crnn-2023", "accdoa"),
+    ],
+)
+def test_the_official_mic_checkpoint_loads(reference_data, file, kind, name, form):
+    """And so do other people's, of the 2022 and 2023 networks."""
+    path = reference_data / "weights" / file
     checkpoint, lacks_statistics = load_any_checkpoint(path, STARSS_CLASSES, None)
-    assert (checkpoint.kind, checkpoint.network.settings.name, lacks_statistics) == (
-        "mic-gcc",
-        "crnn-2023",
-        True,
+    settings = checkpoint.network.settings
+    assert (checkpoint.kind, settings.name, settings.form, lacks_statistics) == (kind, name, form, True)
+    features = torch.from_numpy(np.load(reference_data / f"expected/{kind[:3]}.{kind}.npy")).float()[None]
+    features = (features - features.mean(1)) / (features.std(1) + 1e-6)
+    expected = by_definition(torch.load(path, map_location="cpu"), features)
+    ours = checkpoint.network(features).packed()
+    if form == "accdoa":  # before 2024: no distance, and a tanh
+        torch.testing.assert_close(ours[..., 1:4].mT.flatten(2), expected.tanh(), atol=1e-4, rtol=0)
+    else:
+        torch.testing.assert_close(ours[..., 1:].mT.flatten(2), expected, atol=1e-4, rtol=0)
+
+
+@pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")
+def test_a_real_scaler_standardises_as_scikit_learn_does(reference_data):
+    scaler = reference_data / "weights/foa_wts"
+    network = load_any_checkpoint(reference_data / FOA, STARSS_CLASSES, scaler)[0].network
+    features = np.load(reference_data / "expected/tau_fill_front_5.foa-iv.npy")
+    ours = (torch.from_numpy(features) - network.mean) / network.deviation
+    assert ours.flatten(1).numpy() == pytest.approx(
+        joblib.load(scaler).transform(features.reshape(250, -1)), abs=1e-4
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from factories import cache_recordings, noise, save
+from factories import cache_recordings, noise, save, unit
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from seldflow import SeldflowError
@@ -41,13 +41,26 @@ def weights(path):
     )
 
 
+@pytest.fixture
+def steps_taken(monkeypatch):
+    """The stepper of each optimiser step in this process."""
+    taken, step = [], Stepper.step
+
+    def noted(stepper, *arguments, **options):
+        taken.append(stepper)
+        return step(stepper, *arguments, **options)
+
+    monkeypatch.setattr(Stepper, "step", noted)
+    return taken
+
+
 def test_the_schedule_warms_up_holds_and_decays():
     rates = [learning_rate(progress, TrainingSettings(), False) for progress in (0, 0.05, 0.1, 0.7, 0.85, 1)]
     assert rates == pytest.approx([1e-5, 5.05e-4, 1e-3, 1e-3, 1e-3 * 0.05**0.5, 5e-5])
     assert learning_rate(0.5, TrainingSettings(), True) == 1e-4
 
 
-def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(recordings, tmp_path):
+def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(recordings, tmp_path, steps_taken):
     run = tiny_run(recordings, steps=120, validations=12, mixup_alpha=0.5, time_masks=1, weight_average=0.9)
     processes = [
         multiprocessing.get_context("spawn").Process(target=train, args=(run, tmp_path / "broken.pt"))
@@ -59,10 +72,18 @@ def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(recordings, tmp_p
     processes[0].kill()
     processes[0].join()
     time.sleep(1)  # TensorBoard orders event files by the second in which they were opened
-    assert 0 < torch.load(tmp_path / "broken/resume.pt")["history"]["steps"] < 120
+    saved_at = torch.load(tmp_path / "broken/resume.pt")["history"]["steps"]
+    assert 0 < saved_at < 120
     for name in ("broken", "unbroken"):
         train(run, tmp_path / f"{name}.pt")
     assert torch.equal(weights(tmp_path / "broken.pt"), weights(tmp_path / "unbroken.pt"))
+    # Starting afresh would give the same weights, and the best ones may date from before the kill.
+    assert len(steps_taken) == (120 - saved_at) + 120
+    for part in ("network", "average"):
+        resumed, unbroken = (getattr(steps_taken[n], part).state_dict() for n in (0, -1))
+        torch.testing.assert_close(resumed, unbroken, rtol=0, atol=0)
+    resumed, unbroken = (load_checkpoint(tmp_path / f"{name}.pt").record for name in ("broken", "unbroken"))
+    assert resumed["validation_scores"] == unbroken["validation_scores"]
     curves = EventAccumulator(str(tmp_path / "broken")).Reload()
     assert curves.Scalars("validation/SELD")[-1].step == 120
     assert not (tmp_path / "broken/resume.pt").exists()
@@ -161,11 +182,41 @@ def test_shifts_and_colour_leave_what_tells_the_direction(channels):
     assert not gains[:, :, 4:].any()
 
 
-def test_a_time_budget_ends_a_long_run_with_all_its_validations(recordings, tmp_path):
-    train(tiny_run(recordings, steps=10**9, minutes=0.01), tmp_path / "a.pt")
+def test_a_time_budget_ends_a_long_run_with_all_its_validations(
+    recordings, tmp_path, steps_taken, monkeypatch
+):
+    monkeypatch.setattr(time, "monotonic", lambda: float(len(steps_taken)))  # a second for each step
+    train(tiny_run(recordings, steps=100, minutes=0.2, validations=4), tmp_path / "a.pt")
     record = load_checkpoint(tmp_path / "a.pt").record
-    assert record["seconds"] >= 0.6
-    assert record["validation_scores"][-1][0] == record["steps"] < 10**9
+    # The first step is free.
+    assert (record["seconds"], record["steps"]) == (12, 13)
+    assert [step for step, _ in record["validation_scores"]] == [4, 7, 10, 13]
+    assert steps_taken[-1].optimizer.param_groups[0]["lr"] < 2e-4, "the schedule decays within the budget"
+
+
+@pytest.mark.parametrize(("edition", "kept"), [("2023", 0), ("2024", 2)])
+def test_the_checkpoint_is_chosen_as_that_years_baseline_chooses(
+    recordings, tmp_path, monkeypatch, edition, kept
+):
+    """2023 ignores distance. 2024 takes the last of the highest F-scores, whatever the other errors."""
+    errors, seen = [(0, 3), (1, 1), (19, 1.9), (21, 1)], []
+
+    def predict(network, source, *_):
+        off_deg, times_as_far = errors[len(seen)]
+        seen.append(copy.deepcopy(network.state_dict()))
+        truth = source.read_labels(0, source.n_frames)
+        outputs = np.zeros((source.n_frames, 1, 2, 5), "f4")
+        vectors = unit(truth.azimuth_deg, truth.elevation_deg + off_deg).T
+        values = np.column_stack([np.ones(len(truth)), vectors, truth.distance_m * times_as_far])
+        outputs[truth.frame, 0, truth.class_index] = values
+        return outputs
+
+    monkeypatch.setattr("seldflow.training.run.predict_recording", predict)
+    train(replace(tiny_run(recordings, steps=4, validations=4), edition=edition), tmp_path / "a.pt")
+    chosen = load_checkpoint(tmp_path / "a.pt").network.state_dict()
+    assert [n for n, state in enumerate(seen) if all(map(torch.equal, state.values(), chosen.values()))] == [
+        kept
+    ]
 
 
 def test_an_epoch_holds_every_clip_once(recordings):
@@ -187,11 +238,12 @@ def test_a_room_that_alone_has_a_class_is_never_held_out(tmp_path):
     assert ([r["room"] for r in validation], len(training)) == (["room4"], 5)
 
 
-def test_a_student_without_steps_is_its_teacher_and_validates_where_it_did(recordings, tmp_path):
-    train(tiny_run(recordings), tmp_path / "teacher.pt")
-    student = tiny_run(
-        recordings[::-1], TINY.model_copy(update={"video": True}), steps=0, validation_share=0.6
-    )
+@pytest.mark.parametrize("held_out", [0, 1])
+def test_a_student_without_steps_is_its_teacher_and_validates_where_it_did(recordings, tmp_path, held_out):
+    # Left to itself, the student would hold out one and the same room, and fit statistics with the swaps.
+    marked = [r | {"split": "validation"} if n == held_out else r for n, r in enumerate(recordings)]
+    train(tiny_run(marked, acs=False), tmp_path / "teacher.pt")
+    student = tiny_run(recordings, TINY.model_copy(update={"video": True}), steps=0)
     train(replace(student, teacher=tmp_path / "teacher.pt", seed=1), tmp_path / "student.pt")
     teacher, student = (load_checkpoint(tmp_path / f"{name}.pt") for name in ("teacher", "student"))
     features = torch.randn(2, 50, 19, 64)
@@ -200,7 +252,7 @@ def test_a_student_without_steps_is_its_teacher_and_validates_where_it_did(recor
     expected = teacher.network(features[:, :, :7]).packed()[..., :4]
     assert torch.allclose(student.network(features).packed()[..., :4], expected, atol=1e-5)
     assert not torch.allclose(with_video, expected, atol=1e-4)
-    assert student.record["validation"] == teacher.record["validation"] != []
+    assert student.record["validation"] == teacher.record["validation"] == [recordings[held_out]["name"]]
 
 
 @pytest.mark.gpu

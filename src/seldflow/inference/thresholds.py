@@ -13,19 +13,24 @@ _CANDIDATES = np.arange(2, 19) / 20
 
 
 def tune_thresholds(
-    pairs: Sequence[tuple[np.ndarray, Labels]], default: float, unify_deg: float
+    pairs: Sequence[tuple[np.ndarray, Labels]], default: float, unify_deg: float, edition: str = "2023"
 ) -> np.ndarray:
     """From raw outputs and their labels. In a tie, and for an absent class, the nearest to `default` wins."""
     n_classes = pairs[0][0].shape[2]
     candidates = np.array(sorted({default, *_CANDIDATES}, key=lambda value: abs(value - default)))
     costs = []
     for threshold in candidates:
-        counts = np.sum(
-            [count(decode(out, threshold, unify_deg), truth, n_classes) for out, truth in pairs], axis=0
-        )
-        references, _, misplaced, false_alarms, misses = counts[:5]
-        scores = per_class(counts)
-        # The official error rate is shared by all classes. Here each class is charged its own.
-        errors = np.maximum(misplaced + false_alarms, misses) / np.maximum(references, 1)
-        costs.append((errors - scores["F"] + scores["LE"] / 180 - scores["LR"]) * (references > 0))
+        counts = [count(decode(out, threshold, unify_deg), truth, n_classes, edition) for out, truth in pairs]
+        costs.append(_costs(np.sum(counts, axis=0), edition))
     return candidates[np.argmin(costs, axis=0)]
+
+
+def _costs(counts: np.ndarray, edition: str) -> np.ndarray:
+    """For each class, its part in what that edition's baseline chooses a checkpoint by."""
+    references, _, misplaced, false_alarms, misses = counts[:5]
+    scores = per_class(counts, edition)
+    if edition == "2024":
+        return -scores["F"]
+    # The official error rate is shared by all classes. Here each class is charged its own.
+    errors = np.maximum(misplaced + false_alarms, misses) / np.maximum(references, 1)
+    return (errors - scores["F"] + scores["LE"] / 180 - scores["LR"]) * (references > 0)

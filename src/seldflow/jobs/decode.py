@@ -24,6 +24,7 @@ def run(
     videos: dict[str, Path],
     validation_outputs: Path | None,
     validation_labels: dict[str, Path],
+    edition: str = "2023",
 ) -> None:
     default = decoding.untuned_threshold
     thresholds = np.full(len(classes), default)
@@ -33,7 +34,7 @@ def run(
             for name, raw in store.read(validation_outputs).items()
         ]
         if pairs:
-            thresholds = tune_thresholds(pairs, default, decoding.unify_deg)
+            thresholds = tune_thresholds(pairs, default, decoding.unify_deg, edition)
         else:
             print(f"No room could be held out to tune thresholds on: all stay at {default}.", file=sys.stderr)
     with atomic(output) as folder, store.open_file(outputs) as file:

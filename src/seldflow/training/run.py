@@ -1,5 +1,6 @@
 """One training run: its data, its starting point, and its processes."""
 
+import json
 import os
 import sys
 import tempfile
@@ -12,8 +13,10 @@ import numpy as np
 import torch
 from torch import distributed, multiprocessing
 
+from seldflow.cache import store
 from seldflow.cache.index import CachedRecording
 from seldflow.cache.labels import load_labels
+from seldflow.config.features import AUDIO_FORMAT
 from seldflow.config.inference import PredictionSettings
 from seldflow.config.model import ModelSettings
 from seldflow.config.training import TrainingSettings
@@ -50,6 +53,8 @@ class Run:
     start_from: Path | None = None
     scaler: Path | None = None
     only_class: int | None = None
+    edition: str = "2023"
+    """Of the metrics that choose the checkpoint."""
 
 
 def train(run: Run, output: Path, processes: int = 1) -> None:
@@ -114,6 +119,8 @@ def _train(run: Run, output: Path, device: torch.device, share: slice) -> None:
     if not share.start:
         record |= {
             "seed": run.seed,
+            "ambisonics": _conventions(run),
+            "validation_measure": "1 - F" if run.edition == "2024" else "SELD",
             "training": settings.model_dump(mode="json"),
             "validation": [recording["name"] for recording in validation],
             "validation_rooms": sorted({room_of(recording) for recording in validation}),
@@ -158,12 +165,26 @@ def _start(run: Run, parent: Checkpoint | None, n_classes: int) -> SeldNetwork:
     return network
 
 
+def _conventions(run: Run) -> list[str]:
+    """Those in which the project's FOA files come. Synthetic ones say nothing about its microphone."""
+    if AUDIO_FORMAT[run.kind] != "foa":
+        return []
+    found = set()
+    for recording in [r for r in run.recordings if not r["synthetic"]] or run.recordings:
+        with store.open_file(recording["features"]) as file:
+            found.add(json.loads(file.attrs["settings"])["ambisonics"])
+    return sorted(found)
+
+
 def _has_distance(recording: CachedRecording) -> bool:
     return bool(recording["labels"] and np.isfinite(load_labels(recording["labels"]).distance_m).any())
 
 
 def _validator(run: Run, recordings: list[CachedRecording]) -> Callable[[SeldNetwork], float] | None:
-    """The macro SELD score over the classes that the recordings contain, or None if they contain none."""
+    """What to minimise, over the classes that the recordings contain, or None if they contain none.
+
+    The 2023 baseline keeps the lowest macro SELD score, and the 2024 baseline the highest macro F-score.
+    """
     cases = []
     for recording in recordings:
         source = ClipSource.from_cache(recording)
@@ -181,9 +202,11 @@ def _validator(run: Run, recordings: list[CachedRecording]) -> Callable[[SeldNet
                 decode(predict_recording(network, source, run.training.clip_s, quickly)),
                 labels,
                 network.n_classes,
+                run.edition,
             )
             for source, labels in cases
         ]
-        return float(macro(np.sum(counts, axis=0), among=present)["SELD"])
+        scores = macro(np.sum(counts, axis=0), run.edition, among=present)
+        return float(1 - scores["F"] if run.edition == "2024" else scores["SELD"])
 
     return validate if present else None
