@@ -9,6 +9,7 @@ import h5py
 import numpy as np
 import pytest
 import soundfile
+import torch
 import typer
 from factories import noise, save
 from projects import TINY_TRAINING, Project, seldflow
@@ -35,27 +36,26 @@ def test_every_command_has_an_example_and_help_imports_nothing_heavy():
 
 
 @pytest.mark.parametrize(
-    "arguments",
+    ("arguments", "message"),
     [
-        "features no.wav --out o",
-        "score no no",
-        "predict no.pt a.wav",
-        "submit no --dataset no",
-        "init d --dataset no",
-        "init d --preset no",
-        "keypoints no.mp4 --out o",
-        "augment no --out o",
-        "synthesize --events no --out o",
-        "cache verify no",
-        "check --config no",
-        "status --config no",
-        "run all",
+        ("features absent.wav --out o", "absent.wav: no such file"),
+        ("score absent elsewhere", "elsewhere: no such folder"),
+        ("predict absent.pt a.wav", "absent.pt: No such file"),
+        ("submit mine --dataset absent", "absent: no such folder"),
+        ("init d --dataset absent", "absent: no such folder"),
+        ("init d --preset absent", "Unknown preset 'absent'"),
+        ("keypoints absent.mp4 --out o", "absent.mp4: "),
+        ("augment absent --out o", "absent: no such folder"),
+        ("synthesize --events absent --out o", "absent: "),
+        ("cache verify absent", "absent: "),
+        ("check --config absent", "absent: not found"),
+        ("status --config absent", "absent: not found"),
+        ("run all", "config.yaml: not found"),
     ],
 )
-def test_a_mistake_gets_a_message_and_a_failing_exit(tmp_path, arguments):
-    message = seldflow(*arguments.split(), cwd=tmp_path, fails=True)
-    assert "Error: " in message
-    assert "no" in message
+def test_a_mistake_gets_a_message_and_a_failing_exit(tmp_path, arguments, message):
+    # A command that has lost an option also fails with "Error: ", but not in these words.
+    assert f"Error: {message}" in seldflow(*arguments.split(), cwd=tmp_path, fails=True)
 
 
 def test_features_writes_the_python_result_with_its_description(tmp_path):
@@ -73,7 +73,7 @@ def test_features_writes_the_python_result_with_its_description(tmp_path):
     assert "would both write" in seldflow("features", bad, twin, "--out", tmp_path / "out", fails=True)
 
 
-def test_score_prints_the_official_figures(reference_data):
+def test_score_prints_the_official_figures(reference_data, tmp_path):
     folders = (
         reference_data / "system_outputs/baseline2024_cartesian",
         reference_data / "starss22/metadata_dev",
@@ -81,9 +81,9 @@ def test_score_prints_the_official_figures(reference_data):
     expected = json.loads((reference_data / "expected/scores_2023.json").read_text())[
         "baseline2024_cartesian"
     ]["macro"]
-    printed = json.loads(seldflow("score", *folders, "--json"))
+    printed = json.loads(seldflow("score", *folders, "--json", cwd=tmp_path))
     assert {name: printed[name] for name in expected} == pytest.approx(expected, abs=1e-6)
-    table = seldflow("score", *folders, "--jackknife")
+    table = seldflow("score", *folders, "--jackknife", cwd=tmp_path)
     assert all(text in table for text in ("DCASE 2023", "0.6287", "0.5548", "Knock"))
 
 
@@ -108,7 +108,7 @@ def test_a_checkpoint_and_raw_files_give_the_workflows_predictions(built, tmp_pa
     seldflow("predict", model, audio, "--video", video, *options, cwd=tmp_path)
     assert np.array_equal(np.loadtxt(tmp_path / f"again/{audio.stem}.csv", delimiter=","), ours)
     labels = shutil.copytree(raw / "metadata_dev/dev-test-demo", tmp_path / "labels")
-    assert "not an earlier prediction" in seldflow("predict", model, audio, "--out", labels, fails=True)
+    assert "did not write it" in seldflow("predict", model, audio, "--out", labels, fails=True)
 
 
 def test_an_official_checkpoint_hears_the_real_speaker_and_says_that_it_fitted_a_scaler(
@@ -140,15 +140,24 @@ def test_an_official_checkpoint_is_fine_tuned_to_other_classes_with_the_2024_met
     project = Project(tmp_path, config | {"model": {"distance": True}, "training": training})
     project.run()
     assert "fitted one on the training data" in project.output
+    place = project / "results/experiments/default/seed0"
+    tuned = load_checkpoint(place / "model.pt")
+    assert (tuned.classes, tuned.record["validation_measure"]) == (built.config["classes"], "1 - F")
+    official = torch.load(reference_data / OFFICIAL, map_location="cpu")["gru.weight_hh_l0"]
+    assert 0 < (tuned.network.backbone.gru.weight_hh_l0 - official).abs().max() < 1e-4
+    scores = json.loads((place / "test_scores.json").read_text())
     assert project.summary().metrics["default"] == 2024
-    import torch
-
-    ours = load_checkpoint(
-        project / "results/experiments/default/seed0/model.pt"
-    ).network.backbone.gru.weight_hh_l0
-    assert torch.allclose(
-        ours, torch.load(reference_data / OFFICIAL, map_location="cpu")["gru.weight_hh_l0"], atol=1e-4
+    # 2024 counts frames, without each recording's last.
+    frames = [
+        np.loadtxt(path, delimiter=",")[:, 0]
+        for path in built.folder.glob("data/demo/metadata_dev/dev-test*/*")
+    ]
+    assert sum(sum(counts[0]) for counts in scores["counts"].values()) == sum(
+        (f < f.max()).sum() for f in frames
     )
+    again = json.loads(project.seldflow("score", place / "test", built / "data/demo/metadata_dev", "--json"))
+    assert again == {name: scores[name] for name in again}
+    assert "for the 2024 scorer" in project.seldflow("submit", "default")
 
 
 @pytest.mark.parametrize(("year", "columns"), [(2022, 6), (2023, 7)])

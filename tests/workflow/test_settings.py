@@ -32,7 +32,7 @@ STAGES = {
     "training": {"train"},
     "prediction": {"predict"},
     "decoding": {"decode"},
-    "metrics": {"score"},
+    "metrics": {"train"},
 }
 FILE, OTHER_FILE = "data/demo/audioset/ontology.json", "data/demo/audioset/audioset_train_strong.tsv"
 SOUNDS = {

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,12 +13,32 @@ CONFIG = Path("config.yaml")
 ConfigFile = Annotated[
     Path, typer.Option("--config", help="The config. Its paths start from the current folder.")
 ]
+OtherConfig = Annotated[
+    Path | None,
+    typer.Option(help="The project's config. Default: the config.yaml of the project that you are in."),
+]
 Ambisonics = Annotated[
-    Literal["acn-sn3d", "acn-n3d", "fuma"], typer.Option(help="The convention of FOA files.")
+    Literal["acn-sn3d", "acn-n3d", "fuma"] | None,
+    typer.Option(help="The convention of FOA files. Default: the project's, else acn-sn3d."),
 ]
 Classes = Annotated[
     str | None,
-    typer.Option(help="The number of classes, or a config.yaml that names them. Default: STARSS's 13."),
+    typer.Option(
+        help="The number of classes, or a config.yaml that names them. Default: the project's, else "
+        "STARSS's 13."
+    ),
+]
+TimeOffset = Annotated[
+    float | None,
+    typer.Option(help="The video's time at the audio's start, in s. Default: the project's, else 0."),
+]
+Yaw = Annotated[
+    float | None,
+    typer.Option(
+        min=-360,
+        max=360,
+        help="The microphone azimuth of the picture's centre, in degrees. Default: the project's, else 0.",
+    ),
 ]
 Dialect = Annotated[
     str | None,
@@ -28,18 +49,10 @@ Dialect = Annotated[
 ]
 
 
-def class_names(classes: str | None) -> Sequence[str]:
-    if classes is None:
-        from seldflow.config.classes import STARSS_CLASSES
-
-        return STARSS_CLASSES
-    if classes.isdecimal():
-        if not 0 < int(classes) <= 10_000:
-            raise SeldflowError("--classes must be from 1 to 10,000.")
-        return [str(number) for number in range(int(classes))]
-    from seldflow.config.loading import load_config
-
-    return load_config(Path(classes)).classes
+def check_finite(**values: float | None) -> None:
+    for name, value in values.items():
+        if value is not None and not math.isfinite(value):
+            raise SeldflowError(f"--{name.replace('_', '-')} is {value}. Give a number.")
 
 
 def output_paths(inputs: Sequence[Path], folder: Path, suffix: str) -> list[Path]:

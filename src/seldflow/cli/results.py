@@ -1,105 +1,15 @@
-"""`seldflow predict`, `score` and `submit`."""
+"""`seldflow score` and `submit`."""
 
 import json
-from collections.abc import Sequence
+from contextlib import chdir
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
-from seldflow.cli.options import CONFIG, Ambisonics, Classes, Dialect, class_names, output_paths
-from seldflow.errors import SeldflowError
-
-
-def predict(
-    model: Annotated[
-        Path,
-        typer.Argument(help="A checkpoint, ours or an official baseline's, or a folder of adapted ones."),
-    ],
-    audio: Annotated[list[Path], typer.Argument(help="Recordings of any length, in the model's format.")],
-    out: Annotated[Path, typer.Option(help="The folder for <stem>.csv.")] = Path("predictions"),
-    video: Annotated[
-        list[Path] | None, typer.Option(help="One for each recording, in the same order.")
-    ] = None,
-    fusion: Annotated[bool, typer.Option("--fusion", help="Move directions to nearby keypoints.")] = False,
-    threshold: Annotated[
-        str | None, typer.Option(help="A number, or a thresholds.json. Default: the experiment's, else 0.5.")
-    ] = None,
-    average_swaps: Annotated[
-        bool | None, typer.Option(help="Average over the 8 variants. Default: as the experiment does.")
-    ] = None,
-    time_offset: Annotated[float, typer.Option(help="The video's time at the audio's start, in s.")] = 0.0,
-    yaw_offset: Annotated[float, typer.Option(help="The azimuth of the picture's centre, in degrees.")] = 0.0,
-    ambisonics: Ambisonics = "acn-sn3d",
-    scaler: Annotated[Path | None, typer.Option(help="The `*_wts` file of an official checkpoint.")] = None,
-    classes: Classes = None,
-    config: Annotated[
-        Path | None,
-        typer.Option(help="For the video and fusion settings, and prediction where no usage.json is."),
-    ] = None,
-    device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
-) -> None:
-    """Write a DCASE CSV for each recording: frame, class, 0, x, y, z, and the distance in metres or 0.
-
-    Example: seldflow predict results/experiments/teacher/seed0/model.pt take1.wav --out predictions
-    """
-    import os
-
-    from seldflow.config.loading import load_config
-    from seldflow.config.project import Project
-    from seldflow.inference.files import Predictor
-    from seldflow.recordings.label_files import write_labels
-    from seldflow.runtime.progress import track
-
-    outputs, project = output_paths(audio, out, ".csv"), load_config(config) if config else Project()
-    for path in filter(Path.exists, outputs):
-        if (first := path.read_bytes().partition(b"\n")[0]) and first.count(b",") != 6:
-            raise SeldflowError(f"{path}: exists, and is not an earlier prediction. Use another --out.")
-    os.environ["SELDFLOW_DEVICE"] = device
-    predictor = Predictor(model, class_names(classes), scaler=scaler)
-    needs_video = predictor.settings.video or fusion
-    if len(video or ()) != (len(audio) if needs_video else 0):
-        advice = "needs one --video for each recording" if needs_video else "uses --video only with --fusion"
-        raise SeldflowError(f"{model}: {advice}.")
-    if fusion and not set(project.decoding.keypoints) & set(predictor.classes):
-        raise SeldflowError(
-            f"{model}: no class has a keypoint. Give a --config with decoding.fusion_keypoints."
-        )
-    if predictor.lacks_statistics:
-        predictor.fit_statistics(audio, ambisonics)
-    usage = predictor.usage(project.prediction, project.decoding)
-    swapping = {} if average_swaps is None else {"average_swaps": average_swaps}
-    options: dict[str, Any] = {
-        "ambisonics": ambisonics,
-        "prediction": usage.prediction.model_copy(update=swapping),
-        "decoding": project.decoding.model_copy(update={"fusion": fusion, "unify_deg": usage.unify_deg}),
-        "thresholds": usage.thresholds if threshold is None else _thresholds(threshold, predictor.classes),
-    }
-    for number, output in enumerate(track(outputs, "Predicting")):
-        people = None
-        if video:
-            from seldflow.video.extraction import extract_people
-
-            settings = project.video if config else predictor.video_settings()
-            offsets = {"time_offset_s": time_offset, "yaw_offset_deg": yaw_offset}
-            people = extract_people(video[number], settings, weights_folder=project.weights, **offsets)
-        events = predictor.predict(audio[number], people, **options)
-        write_labels(output, events, "baseline2024" if predictor.settings.distance else "baseline2023")
-
-
-def _thresholds(text: str, classes: Sequence[str]) -> list[float]:
-    try:
-        by_name = (
-            json.loads(Path(text).read_bytes()) if text.endswith(".json") else dict.fromkeys(classes, text)
-        )
-        values = [float(by_name[name]) for name in classes]
-    except (ValueError, KeyError, TypeError):
-        values = [0]
-    if not all(0 < value < 1 for value in values):
-        raise SeldflowError(
-            f"--threshold {text}: give a number between 0 and 1, or this model's thresholds.json."
-        )
-    return values
+from seldflow.cli.context import Context
+from seldflow.cli.options import Classes, Dialect, OtherConfig
+from seldflow.errors import SeldflowError, some
 
 
 def score(
@@ -111,29 +21,69 @@ def score(
         bool, typer.Option("--subset", help="Score only the recordings that both sides have.")
     ] = False,
     metrics: Annotated[
-        Literal["2022", "2023", "2024"], typer.Option(help="The edition; 2022 equals 2023.")
-    ] = "2023",
+        Literal["2022", "2023", "2024"] | None,
+        typer.Option(help="The edition; 2022 equals 2023. Default: the project's, else 2023."),
+    ] = None,
     dialect: Dialect = None,
     reference_dialect: Annotated[str | None, typer.Option(help="The same for the references.")] = None,
     classes: Classes = None,
+    config: OtherConfig = None,
 ) -> None:
     """Score predictions as the official DCASE scorer does.
 
     Example: seldflow score predictions STARSS23/metadata_dev --jackknife
     """
-    from seldflow.scoring.folders import score_folders
+    from seldflow.scoring.folders import pair_files, score_pairs
 
-    result = score_folders(
-        predictions,
-        references,
-        class_names(classes),
-        edition=max(metrics, "2023"),
+    context = Context.find(config, predictions)
+    pairs = _project_pairs(context, predictions, references, subset) or pair_files(
+        predictions, references, subset
+    )
+    result = score_pairs(
+        pairs,
+        context.classes(classes, references),
+        edition=max(metrics or _edition(context, "--metrics"), "2023"),
         jackknife=jackknife,
-        subset=subset,
-        dialect=dialect,
-        reference_dialect=reference_dialect,
+        dialect=dialect or _own_dialect(context),
+        reference_dialects={path: reference_dialect or context.dialect(path) for path in pairs.values()},
     )
     print(json.dumps(result, indent=1) if as_json else _score_table(result))
+
+
+def _edition(context: Context, option: str) -> str:
+    return str(context.setting(lambda recipe: recipe.metrics, option)) if context.config else "2023"
+
+
+def _own_dialect(context: Context) -> str | None:
+    """The workflow's distances are distances even where all of them are 0."""
+    return "baseline2024" if context.experiment and context.recipes[0].metrics == 2024 else None
+
+
+def _project_pairs(context: Context, predictions: Path, references: Path, subset: bool) -> dict[Path, Path]:
+    """Each prediction's labels, by the project's names and splits. Nothing if those do not apply."""
+    from seldflow.config.features import AUDIO_FORMAT
+    from seldflow.scoring.folders import csv_files, refuse_missing
+
+    if not context.config or not predictions.is_dir():
+        return {}
+    files, place = csv_files(predictions), references.resolve()
+    predicted = {path.stem: path for path in files}
+    if len(predicted) < len(files) or not set(predicted) <= {r.name for r in context.recordings}:
+        return {}
+    labelled = [r for r in context.recordings if r.labels and r.labels.resolve().is_relative_to(place)]
+    pairs = {predicted[r.name]: r.labels for r in labelled if r.labels and r.name in predicted}
+    outside = [
+        r for r in context.recordings if r.labels and r.name in predicted and predicted[r.name] not in pairs
+    ]
+    if outside and not subset:
+        return {}
+    # An experiment validates on some rooms of the training split.
+    if not subset and not (context.experiment and predictions.absolute().name == "validation"):
+        splits = {r.split for r in labelled if r.name in predicted}
+        formats = {AUDIO_FORMAT[recipe.features.kind] for recipe in context.recipes}
+        due = [r for r in labelled if r.split in splits and any(getattr(r, name) for name in formats)]
+        refuse_missing(predictions, [f"{r.name}.csv" for r in due if r.name not in predicted])
+    return pairs
 
 
 def _score_table(result: dict[str, Any]) -> str:
@@ -143,6 +93,8 @@ def _score_table(result: dict[str, Any]) -> str:
         rows += [
             (f"  95% {end}", [intervals[name][n] for name in names]) for n, end in enumerate(("from", "to"))
         ]
+    if absent := result["absent_classes"]:
+        rows.append(("macro, present classes", [result["present_classes"][name] for name in names]))
     rows.append(("micro", [result["micro"][name] for name in names]))
     rows += [
         (title, [result["per_class"][name][n] for name in names]) for n, title in enumerate(result["classes"])
@@ -154,6 +106,11 @@ def _score_table(result: dict[str, Any]) -> str:
         lines.append(
             title.ljust(width) + "".join(("-" if v is None else f"{v:.4f}").rjust(10) for v in values)
         )
+    if absent:
+        lines.append(
+            f"{len(absent)} class(es) have no scored reference, and the official macro mean counts them as "
+            f"missed: {some(absent)}."
+        )
     return "\n".join(lines)
 
 
@@ -161,48 +118,64 @@ def submit(
     predictions: Annotated[str, typer.Argument(help="An experiment of this project, or a folder of CSVs.")],
     out: Annotated[Path, typer.Option(help="The zip to write.")] = Path("submission.zip"),
     year: Annotated[
-        Literal["2022", "2023", "2024"], typer.Option(help="Whose scorer must read it.")
-    ] = "2023",
+        Literal["2022", "2023", "2024"] | None,
+        typer.Option(help="Whose scorer must read it. Default: the project's `metrics`, else 2023."),
+    ] = None,
     seed: Annotated[int | None, typer.Option(help="Of the experiment. Default: the first.")] = None,
     dataset: Annotated[
         Path | None, typer.Option(help="The folder with foa_eval or mic_eval, outside a project.")
     ] = None,
     dialect: Dialect = None,
     classes: Classes = None,
+    config: OtherConfig = None,
 ) -> None:
     """Pack predictions for the evaluation set into a checked zip.
 
     Example: seldflow submit student-fusion --year 2023 --out submission.zip
     """
-    from seldflow.config.loading import read_config
-    from seldflow.planning.project import Plan
+    from seldflow.files.ownership import Outputs
     from seldflow.recordings.discovery import find_recordings
     from seldflow.scoring.submission import write_submission
 
-    folder, recordings = Path(predictions), {}
     if out.suffix.lower() != ".zip":
         raise SeldflowError(f"--out {out}: must end in .zip.")
+    outputs, folder = Outputs([out]), Path(predictions)
+    context = Context.find(config, folder)
     if dataset:
-        names = class_names(classes)
-        recordings = {
-            r.name: r.foa or r.mic for r in find_recordings(dataset) if r.split == "eval" and (r.foa or r.mic)
-        }
+        found = [r for r in find_recordings(dataset) if r.split == "eval"]
+        recordings = {r.name: r.foa or r.mic for r in found if r.foa or r.mic}
     else:
-        plan = Plan(config := read_config(CONFIG))
-        names = config.project.classes
-        recordings = {r.name: a.path for _, r in plan.manifest if r.split == "eval" and (a := r.foa or r.mic)}
-        if recordings and predictions in config.experiments:
-            system = plan.systems.get((predictions, config.project.seeds[0] if seed is None else seed))
-            if not system or not (task := system.predictions.get("eval")) or not task.is_done():
-                raise SeldflowError(
-                    f"{predictions} has no current predictions for that seed. Run `seldflow run all`."
-                )
-            folder = task.output
+        if context.config and predictions in context.config.experiments:
+            context.experiment = predictions
+        recordings, folder = _planned(context, predictions, seed)
     if not recordings:
         raise SeldflowError(
             "There are no evaluation recordings: none in foa_eval, mic_eval or the split `eval`."
         )
     if not folder.is_dir():
         raise SeldflowError(f"{predictions}: is neither a folder nor an experiment of config.yaml.")
-    silent = write_submission(out, folder, recordings, names, year=int(year), dialect=dialect)
-    print(f"Wrote {out}: {len(recordings)} recordings, {silent} of them silent, for the {year} scorer.")
+    scorer = int(year or _edition(context, "--year"))
+    names, dialect = context.classes(classes, dataset), dialect or _own_dialect(context)
+    with outputs.writing(out):
+        silent = write_submission(out, folder, recordings, names, year=scorer, dialect=dialect)
+    print(f"Wrote {out}: {len(recordings)} recordings, {silent} of them silent, for the {scorer} scorer.")
+
+
+def _planned(context: Context, predictions: str, seed: int | None) -> tuple[dict[str, Path | None], Path]:
+    """The project's evaluation recordings with any audio at hand, and the predictions' folder."""
+    from seldflow.planning.project import Plan
+
+    if not context.config:
+        raise SeldflowError("config.yaml: not found. Work in a project folder, or give --dataset.")
+    with chdir(context.folder):
+        plan = Plan(context.config)
+        audio = {r.name: r.foa or r.mic for _, r in plan.manifest if r.split == "eval"}
+        recordings = {name: file.path and context.folder / file.path for name, file in audio.items() if file}
+        if not recordings or predictions != context.experiment:
+            return recordings, Path(predictions)
+        system = plan.systems.get((predictions, context.project.seeds[0] if seed is None else seed))
+        if not system or not (task := system.predictions.get("eval")) or not task.is_done():
+            raise SeldflowError(
+                f"{predictions} has no current predictions for that seed. Run `seldflow run all`."
+            )
+    return recordings, context.folder / task.output

@@ -1,12 +1,13 @@
 """The commands of the video branch."""
 
-import math
+from contextlib import chdir
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from seldflow.cli.options import Classes, class_names, output_paths
+from seldflow.cli.context import Context
+from seldflow.cli.options import Ambisonics, Classes, OtherConfig, TimeOffset, Yaw, check_finite, output_paths
 from seldflow.errors import SeldflowError
 
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
@@ -14,55 +15,59 @@ _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
 _Dialect = Annotated[
     str | None, typer.Option(help="The labels' CSV dialect, where their values leave doubt.")
 ]
-_Yaw = Annotated[
-    float, typer.Option(min=-360, max=360, help="The microphone azimuth of the picture's centre, in degrees.")
-]
-
-
-def _check_finite(**values: float | None) -> None:
-    for name, value in values.items():
-        if value is not None and not math.isfinite(value):
-            raise SeldflowError(f"--{name.replace('_', '-')} is {value}. Give a number.")
 
 
 def keypoints(
     videos: Annotated[list[Path], typer.Argument(help="Equirectangular videos.")],
     out: Annotated[Path, typer.Option(help="The folder for <stem>.keypoints.h5 and <stem>.gaussians.h5.")],
-    config: Annotated[Path | None, typer.Option(help="A config whose `video` and `weights` apply.")] = None,
+    config: OtherConfig = None,
+    experiment: Annotated[
+        str | None, typer.Option(help="Whose `video` settings apply, where the experiments differ.")
+    ] = None,
     weights: Annotated[
-        Path | None, typer.Option(help="Where published weights are, or are saved. Default: weights.")
+        Path | None,
+        typer.Option(help="Where published weights are, or are saved. Default: the project's, else weights."),
     ] = None,
     every_frame: Annotated[
         bool,
         typer.Option("--every-frame", help="Run the networks on every sampled frame, as the paper does."),
     ] = False,
-    time_offset: Annotated[float, typer.Option(help="The video's time at the audio's start, in s.")] = 0.0,
-    yaw_offset: _Yaw = 0.0,
+    time_offset: TimeOffset = None,
+    yaw_offset: Yaw = None,
 ) -> None:
     """Find people in 360-degree video: boxes, keypoints and Gaussian vectors at 10 frames/s.
 
     Example: seldflow keypoints meeting.mp4 --out people
     """
-    from seldflow.config.loading import load_config
-    from seldflow.config.project import Project
     from seldflow.files.hashing import Source, hash_file
+    from seldflow.files.ownership import Outputs
     from seldflow.video.extraction import obtain_networks
     from seldflow.video.frames import video_duration_s
     from seldflow.video.keypoints import write_keypoints
     from seldflow.video.slots import write_gaussians
 
-    _check_finite(time_offset=time_offset, yaw_offset=yaw_offset)
-    outputs = [output_paths(videos, out, f".{content}.h5") for content in ("keypoints", "gaussians")]
-    project = load_config(config) if config else Project()
-    settings = project.video.keypoints
+    check_finite(time_offset=time_offset, yaw_offset=yaw_offset)
+    paths = [output_paths(videos, out, f".{content}.h5") for content in ("keypoints", "gaussians")]
+    outputs, context = Outputs([*paths[0], *paths[1]]), Context.find(config)
+    context.experiment = experiment
+    if experiment and not (context.config and context.recipes):
+        raise SeldflowError(f"--experiment {experiment}: the project has none of that name.")
+    watching = [recipe for recipe in context.recipes if recipe.model.video or recipe.decoding.fusion]
+    chosen = context.setting(lambda recipe: recipe.video, "--experiment", watching)
+    settings = chosen.keypoints
     if every_frame:
         settings = settings.model_copy(update={"schedule": "every-frame"})
     for video in videos:
         video_duration_s(video)  # refuses a bad file before hours go into the others
-    networks = obtain_networks(settings, weights or project.weights)
-    for video, found, encoded in zip(videos, *outputs, strict=True):
-        write_keypoints(found, Source(hash_file(video), video), networks, settings, time_offset_s=time_offset)
-        write_gaussians(encoded, found, project.video.gaussians, yaw_offset)
+    weights = weights.absolute() if weights else context.project.weights
+    with chdir(context.folder):
+        networks = obtain_networks(settings, weights)
+    for video, found, encoded in zip(videos, *paths, strict=True):
+        time_s, yaw_deg = context.offsets(video, time_offset, yaw_offset)
+        with outputs.writing(found):
+            write_keypoints(found, Source(hash_file(video), video), networks, settings, time_offset_s=time_s)
+        with outputs.writing(encoded):
+            write_gaussians(encoded, found, chosen.gaussians, yaw_deg)
         print(found, encoded, sep="\n")
 
 
@@ -71,6 +76,8 @@ def augment(
     out: Annotated[Path, typer.Option(help="A new folder outside the dataset.")],
     classes: Classes = None,
     dialect: _Dialect = None,
+    ambisonics: Ambisonics = None,
+    config: OtherConfig = None,
 ) -> None:
     """Write the eight channel- and pixel-swapped variants as wav, csv and mp4; _acs3 is the original.
 
@@ -78,7 +85,14 @@ def augment(
     """
     from seldflow.video.augmenting import augment_dataset
 
-    count = augment_dataset(dataset, out, class_names(classes), dialect=dialect)
+    context = Context.find(config)
+    count = augment_dataset(
+        dataset,
+        out,
+        context.classes(classes, dataset),
+        dialect=dialect or context.dialect(dataset),
+        ambisonics=ambisonics or context.ambisonics(dataset),
+    )
     print(f"Wrote 8 variants of {count} recording(s) to {out}.")
 
 
@@ -94,9 +108,10 @@ def plot(
     time_offset: Annotated[
         float | None, typer.Option(help="The video's time at the audio's start. Default: the keypoints'.")
     ] = None,
-    yaw_offset: _Yaw = 0.0,
+    yaw_offset: Yaw = None,
     classes: Classes = None,
     dialect: _Dialect = None,
+    config: OtherConfig = None,
 ) -> None:
     """Draw boxes, keypoints and labelled directions, to see whether sound and picture agree.
 
@@ -105,21 +120,22 @@ def plot(
     from dataclasses import replace
 
     from seldflow.files.hashing import hash_file
+    from seldflow.files.ownership import Outputs
     from seldflow.recordings.label_files import read_label_files
     from seldflow.spatial.timing import LABEL_RATE
     from seldflow.video.drawing import Overlay, read_overlay
     from seldflow.video.people import People, read_people
 
-    _check_finite(time=time, time_offset=time_offset, yaw_offset=yaw_offset)
+    check_finite(time=time, time_offset=time_offset, yaw_offset=yaw_offset)
     if out.suffix.lower() not in (".mp4", *_PICTURE_SUFFIXES):
         raise SeldflowError(f"{out}: give --out a name that ends in .mp4, .png or .jpg.")
     if out.resolve() == video.resolve():
         raise SeldflowError(f"{out}: is the video itself. Give --out another name.")
     if not (keypoints or labels):
         raise SeldflowError("There is nothing to draw. Give --keypoints, --labels or both.")
-    overlay = (
-        read_overlay(video, keypoints) if keypoints else Overlay(video, People.join([]), time_offset or 0)
-    )
+    outputs, context = Outputs([out]), Context.find(config, labels)
+    time_s, yaw_deg = context.offsets(video, time_offset, yaw_offset)
+    overlay = read_overlay(video, keypoints) if keypoints else Overlay(video, People.join([]), time_s)
     if keypoints and read_people(keypoints)[1]["source_hash"] != hash_file(video):
         raise SeldflowError(f"{keypoints}: was made from another video than {video}.")
     if time_offset not in (None, overlay.time_offset_s):
@@ -127,15 +143,18 @@ def plot(
             f"{keypoints}: was made at a time offset of {overlay.time_offset_s:g} s. Use that."
         )
     if labels:
-        names = class_names(classes)
+        names, dialect = context.classes(classes, labels), dialect or context.dialect(labels)
+        predicted = predicted or context.experiment is not None
         [rows] = read_label_files(
             [labels], names, dialect=dialect, predictions=predicted, needs_distance=False
         )
-        overlay = replace(overlay, labels=rows, classes=names, yaw_offset_deg=yaw_offset)
-    if out.suffix.lower() == ".mp4":
-        overlay.write_video(out)
-    else:
-        overlay.write_picture(out, overlay.busiest_frame() if time is None else int(time * LABEL_RATE + 1e-6))
+        overlay = replace(overlay, labels=rows, classes=names, yaw_offset_deg=yaw_deg)
+    with outputs.writing(out):
+        if out.suffix.lower() == ".mp4":
+            overlay.write_video(out)
+        else:
+            frame = overlay.busiest_frame() if time is None else int(time * LABEL_RATE + 1e-6)
+            overlay.write_picture(out, frame)
     print(out)
 
 

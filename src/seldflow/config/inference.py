@@ -1,10 +1,10 @@
 """Settings of prediction and decoding."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from seldflow.config.base import Precision, Settings
+from seldflow.config.base import Ambisonics, Precision, Settings
 
 BodyPart = Literal["mouth", "hands", "feet"]
 DEFAULT_THRESHOLD = 0.5
@@ -56,3 +56,9 @@ class Usage(Settings):
     prediction: PredictionSettings
     unify_deg: float
     thresholds: tuple[Annotated[float, Field(gt=0, lt=1)], ...]
+    decoding: DecodingSettings | None = None
+    """For fusion."""
+    video: dict[str, Any] | None = None
+    """The settings of the video that it fuses with."""
+    ambisonics: tuple[Ambisonics, ...] = ()
+    """The conventions of the project's recorded FOA files."""

@@ -1,6 +1,7 @@
 """Settings of the SELD network."""
 
-from typing import Literal
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
 
 from pydantic import Field, JsonValue, PositiveInt
 
@@ -9,6 +10,8 @@ from seldflow.config.base import Settings
 OutputForm = Literal["sed-doa", "accdoa", "multi-accdoa"]
 BUILT_IN = ("resnet-conformer", "crnn-2022", "crnn-2023", "wang-1", "wang-2", "wang-3", "wang-4")
 SIZES = {"channels", "width", "layers", "heads", "dropout"}
+_BASELINES = ("crnn-2022", "crnn-2023")
+_OF_RESNET = {"blocks_per_stage", "pool_early"}
 
 
 class ModelSettings(Settings):
@@ -46,5 +49,26 @@ class ModelSettings(Settings):
     @property
     def unused(self) -> set[str]:
         """The sizes that only other networks have."""
-        of_resnet = set() if self.name == BUILT_IN[0] else {"blocks_per_stage", "pool_early"}
+        of_resnet = set() if self.name == BUILT_IN[0] else _OF_RESNET
         return of_resnet if self.name in BUILT_IN else of_resnet | SIZES
+
+
+def passed_on(base: Mapping[str, Any], own: Mapping[str, Any], experiments: Iterable[Any]) -> dict[str, Any]:
+    """What an experiment with the lines `own` inherits of `base`. `experiments` has the lines of each.
+
+    An official baseline takes no sizes or steering that were set for another kind of network. Sizes that
+    name no network are for the default one, if any experiment uses that.
+    """
+    inherited = _section(base)
+    if _section(own).get("name") not in _BASELINES or inherited.get("name") in BUILT_IN[1:]:
+        return dict(base)
+    default_is_used = any(
+        "name" not in _section(lines) and not {"extends", "ensemble"} & set(lines) for lines in experiments
+    )
+    if not (default_is_used or set(inherited) & {"name", *_OF_RESNET}):
+        return dict(base)
+    return {**base, "model": {key: inherited[key] for key in inherited if key not in {*SIZES, "steered"}}}
+
+
+def _section(lines: Mapping[str, Any]) -> dict[str, Any]:
+    return lines["model"] if isinstance(lines.get("model"), dict) else {}

@@ -1,7 +1,7 @@
 """Prediction outside the workflow: from a checkpoint and raw files to events."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,6 @@ from seldflow.config.inference import (
     Usage,
 )
 from seldflow.config.loading import validate
-from seldflow.config.video import VideoSettings
 from seldflow.config.yaml_files import read_yaml
 from seldflow.errors import SeldflowError
 from seldflow.files.listing import list_files
@@ -43,13 +42,15 @@ class Predictor:
         self.lacks_statistics = loaded[0][1]
         self.kind, self.settings = self.checkpoints[0].kind, self.checkpoints[0].network.settings
         self.classes = [name for checkpoint in self.checkpoints for name in checkpoint.classes]
+        self.video = self.checkpoints[0].video
+        self.ambisonics: list[str] = self.checkpoints[0].record.get("ambisonics", [])
         for checkpoint in self.checkpoints:
             checkpoint.network.to(pick_device())
 
-    def fit_statistics(self, audio: Sequence[Path], ambisonics: str) -> None:
-        """The last resort for an official checkpoint whose scaler is not at hand."""
+    def fit_statistics(self, audio: Mapping[Path, str]) -> None:
+        """The last resort for an official checkpoint without its scaler. Each file has its convention."""
         sums, count = np.zeros(()), 0
-        for path in audio:
+        for path, ambisonics in audio.items():
             values, last_lag = read_features(path, self.kind, ambisonics)
             sums, count = (
                 sums + swapped_sums(values, self.kind, last_lag)[SWAPS.index(IDENTITY)],
@@ -60,9 +61,6 @@ class Predictor:
             "The checkpoint has no scaler: fitted one on these recordings. Give --scaler to use its own.",
             file=sys.stderr,
         )
-
-    def video_settings(self) -> VideoSettings:
-        return VideoSettings.model_validate(self.checkpoints[0].video or {})
 
     def usage(self, prediction: PredictionSettings, decoding: DecodingSettings) -> Usage:
         """That of the model's experiment, if it lies beside the model, and otherwise these settings."""

@@ -1,14 +1,15 @@
 """Scoring a folder of prediction files against a folder of references."""
 
+import filecmp
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from seldflow.errors import SeldflowError
+from seldflow.errors import SeldflowError, some
 from seldflow.files.listing import list_files
 from seldflow.recordings.label_files import read_label_files
 from seldflow.recordings.labels import Labels
@@ -31,18 +32,40 @@ def score_folders(
 ) -> dict[str, Any]:
     """See `summarize` for the result. Either side may also be one file."""
     pairs = pair_files(predictions, references, subset)
-    distance = edition == "2024"
-    found = read_label_files(list(pairs), classes, dialect=dialect, predictions=True, needs_distance=distance)
-    wanted = read_label_files(
-        list(pairs.values()),
-        classes,
-        dialect=reference_dialect,
-        setting="--reference-dialect",
-        needs_distance=distance,
+    dialects = dict.fromkeys(pairs.values(), reference_dialect)
+    return score_pairs(
+        pairs, classes, edition=edition, jackknife=jackknife, dialect=dialect, reference_dialects=dialects
     )
+
+
+def score_pairs(
+    pairs: Mapping[Path, Path],
+    classes: Sequence[str],
+    *,
+    edition: str,
+    jackknife: bool,
+    dialect: str | None,
+    reference_dialects: Mapping[Path, str | None],
+) -> dict[str, Any]:
+    """`pairs` has each prediction file's reference. A dialect of None leaves it to the values."""
+    distance = edition == "2024"
+    read: dict[Path, Labels] = {}
+    for name in dict.fromkeys(reference_dialects.values()):
+        paths = [path for path in pairs.values() if reference_dialects[path] == name]
+        labels = read_label_files(
+            paths, classes, dialect=name, setting="--reference-dialect", needs_distance=distance
+        )
+        read.update(zip(paths, labels, strict=True))
+    wanted = [read[path] for path in pairs.values()]
+    if dialect is None and all(filecmp.cmp(*pair, shallow=False) for pair in pairs.items()):
+        found = wanted  # copies of the labels are in the labels' dialect, whatever else their values fit
+    else:
+        found = read_label_files(
+            list(pairs), classes, dialect=dialect, predictions=True, needs_distance=distance
+        )
     if distance:
-        for path, labels in zip([*pairs, *pairs.values()], [*found, *wanted], strict=True):
-            require_distance(labels, str(path))
+        for path, rows in zip([*pairs, *pairs.values()], [*found, *wanted], strict=True):
+            require_distance(rows, str(path))
     counts = np.array([count(*pair, len(classes), edition) for pair in zip(found, wanted, strict=True)])
     return summarize(counts, classes, edition, jackknife=jackknife)
 
@@ -60,10 +83,10 @@ def pair_files(predictions: Path, references: Path, subset: bool) -> dict[Path, 
     if predictions.is_file() and references.is_file():
         return {predictions: references}
     by_stem = defaultdict(list)
-    for path in (all_references := _csv_files(references)):
+    for path in (all_references := csv_files(references)):
         by_stem[path.stem].append(path)
     pairs: dict[Path, Path] = {}
-    for path in _csv_files(predictions):
+    for path in csv_files(predictions):
         candidates = by_stem[path.stem]
         if len(candidates) > 1:
             candidates = [
@@ -85,17 +108,21 @@ def pair_files(predictions: Path, references: Path, subset: bool) -> dict[Path, 
             raise SeldflowError(f"{path} and {covered[reference]} both predict {reference}. Remove one.")
     if predictions.is_dir() and not subset:
         scored = {_split(path) for path in covered}
-        if missing := [path for path in all_references if path not in covered and _split(path) in scored]:
-            names = ", ".join(path.name for path in missing[:10]) + (", ..." if len(missing) > 10 else "")
-            raise SeldflowError(
-                f"{predictions}: lacks {len(missing)} prediction file(s) of the split being scored: {names}. "
-                "Write an empty file for a recording with no events. If they "
-                " are not meant to be scored, give --subset."
-            )
+        due = [path for path in all_references if _split(path) in scored]
+        refuse_missing(predictions, [path.name for path in due if path not in covered])
     return pairs
 
 
-def _csv_files(place: Path) -> list[Path]:
+def refuse_missing(predictions: Path, missing: list[str]) -> None:
+    if missing:
+        raise SeldflowError(
+            f"{predictions}: lacks {len(missing)} prediction file(s) of the split being scored: "
+            f"{some(missing)}. Write an empty file for a recording with no events. If they are not meant to "
+            "be scored, give --subset."
+        )
+
+
+def csv_files(place: Path) -> list[Path]:
     if not (files := [place] if place.is_file() else list_files(place, {".csv"})):
         raise SeldflowError(f"{place}: {'holds no CSV files' if place.exists() else 'no such folder'}.")
     return files

@@ -83,7 +83,7 @@ def _settle_by_distance(costs: np.ndarray, off_m: np.ndarray) -> np.ndarray:
     The official rule leaves that to the order of the rows, so exact predictions could be paired crosswise.
     """
     same = costs < _SAME_DEG
-    all_exact = same.any(axis=1).all(axis=1) & same.any(axis=2).all(axis=1)
+    all_exact = np.min(same.max(axis=1) & same.max(axis=2), axis=1)
     off_m = np.nan_to_num(off_m)
     return np.where(same & all_exact[:, None, None], _SAME_DEG * off_m / (1 + off_m), costs)
 
