@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from seldflow.cli import audio, cache, project, results, synthesis, video
+from seldflow.cli import audio, cache, predict, project, results, synthesis, video
 from seldflow.errors import SeldflowError
 from seldflow.runtime.tuning import tune_pytorch
 
@@ -26,7 +26,7 @@ for command in (
     video.keypoints,
     synthesis.synthesize,
     video.augment,
-    results.predict,
+    predict.predict,
     results.score,
     video.plot,
     results.submit,

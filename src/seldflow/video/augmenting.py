@@ -24,7 +24,9 @@ _MARKER = ".seldflow-augment"
 _SUFFIXES = {"foa": ".wav", "mic": ".wav", "video": ".mp4", "labels": ".csv"}
 
 
-def augment_dataset(root: Path, out: Path, classes: Sequence[str], *, dialect: str | None = None) -> int:
+def augment_dataset(
+    root: Path, out: Path, classes: Sequence[str], *, dialect: str | None = None, ambisonics: str = "acn-sn3d"
+) -> int:
     """Write each file's variants under `out` in its own relative folder. Returns the number of recordings."""
     recordings = find_recordings(root)
     inputs = [path for recording in recordings for medium in MEDIA if (path := getattr(recording, medium))]
@@ -49,7 +51,7 @@ def augment_dataset(root: Path, out: Path, classes: Sequence[str], *, dialect: s
                         target, labels[path].swapped(swap), "starss23" if with_distance else "starss22"
                     )
             else:
-                audio = read_spatial(path, medium, recording.ambisonics)
+                audio = read_spatial(path, medium, ambisonics)
                 for swap, target in targets.items():
                     write_audio(target, swap.audio(audio, medium))
     return len(recordings)
