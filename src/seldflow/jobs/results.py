@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from seldflow.config.inference import DecodingSettings, PredictionSettings, Usage
+from seldflow.config.inference import DecodingSettings, Usage
 from seldflow.files.atomic import atomic, write_json
 
 
@@ -27,9 +27,7 @@ def run(
             shutil.copyfile(origin, partial)
 
 
-def _usage(
-    classes: list[str], prediction: PredictionSettings, decoding: DecodingSettings, decoded: Path | None
-) -> Usage:
+def _usage(classes: list[str], decoding: DecodingSettings, decoded: Path | None, **facts: Any) -> Usage:
     used = json.loads((decoded / "thresholds.json").read_bytes()) if decoded else {}
     thresholds = tuple(used.get(name, decoding.untuned_threshold) for name in classes)
-    return Usage(prediction=prediction, unify_deg=decoding.unify_deg, thresholds=thresholds)
+    return Usage(unify_deg=decoding.unify_deg, thresholds=thresholds, decoding=decoding, **facts)

@@ -23,6 +23,7 @@ def plan_results(
     copies: dict[str, Task | Part] = {}
     usages: dict[str, dict[str, Any]] = {}
     tested: dict[str, Any] = {}
+    conventions = sorted({r.ambisonics for _, r in caches.manifest if r.foa and not r.synthetic})
     for name in config.listed:
         experiment = config.experiments[name]
         for seed in config.project.seeds:
@@ -49,6 +50,8 @@ def plan_results(
                 usages[f"{place}/{USAGE_FILE}"] = {
                     "prediction": experiment.prediction,
                     "decoding": experiment.decoding,
+                    "video": experiment.video.model_dump(mode="json") if experiment.decoding.fusion else None,
+                    "ambisonics": conventions,
                     "decoded": next(iter(system.predictions.values()), None),
                 }
             copies |= {f"{place}/{split}": task for split, task in system.predictions.items()}
