@@ -72,6 +72,8 @@ def _networks(
         "recordings": seen,
         "video": experiment.video.model_dump(mode="json") if video else None,
     }
+    if experiment.metrics == 2024 and training.steps and training.validation != "none":
+        arguments["edition"] = "2024"
     for setting, path in (("start_from", training.start_from), ("scaler", training.scaler)):
         if path:
             arguments[setting] = graph.inventory.file(f"{setting}/{title.partition(',')[0]}", path)
@@ -145,6 +147,8 @@ def _decode_and_score(
         "validation_outputs": system.outputs["validation"] if tuned else None,
         "validation_labels": labels["validation"] if tuned else {},
     }
+    if tuned and experiment.metrics == 2024:
+        shared["edition"] = "2024"
     decode = graph.step("decode", shared, root=graph.runs, suffix="")
     scoring = {"classes": caches.classes, "edition": str(experiment.metrics)}
     score = graph.step("score", scoring, root=graph.runs, suffix=".json")
