@@ -38,7 +38,7 @@ experiments:
     decoding: {fusion: true}
   crnn-mic:
     features: {kind: mic-gcc}
-    model: {name: crnn-2023, output: accdoa, channels: 16}
+    model: {name: crnn-2023, output: accdoa, channels: 16, width: 64, layers: 1, heads: 4, dropout: 0}
   ensemble:
     ensemble: [teacher, crnn-mic]
 compare: [student, student-fusion]

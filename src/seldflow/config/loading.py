@@ -9,7 +9,7 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from seldflow.config.model import BUILT_IN
+from seldflow.config.model import BUILT_IN, passed_on
 from seldflow.config.project import Experiment, Project, Recipe
 from seldflow.config.yaml_files import read_yaml
 from seldflow.errors import SeldflowError
@@ -98,9 +98,10 @@ class Config:
     def _values(self, name: str, chain: tuple[str, ...] = ()) -> dict[str, Any]:
         own = self._overrides[name]
         if own.get("extends") is None:
-            return merge(self._shared, own)
+            return merge(passed_on(self._shared, own, self._overrides.values()), own)
         self._require(base := str(own["extends"]), f"experiments.{name}.extends", (*chain, name))
-        return merge(self._values(base, (*chain, name)) | {"paper": {}}, own)
+        inherited = passed_on(self._values(base, (*chain, name)), own, self._overrides.values())
+        return merge(inherited | {"paper": {}}, own)
 
     def _resolve(self, name: str, chain: tuple[str, ...]) -> None:
         if name in self.experiments:
