@@ -30,13 +30,15 @@ create=(micromamba create --quiet --yes --root-prefix "$work/mamba" --prefix "$w
 case $1 in
 lowest)
     # Each lower bound becomes a pin, so a bound that cannot be installed with the others fails too.
-    grep -oE '"[A-Za-z0-9-]+>=[0-9.]+"' pyproject.toml | tr -d '"' | sed 's/>=/==/' >"$work/pins"
+    grep -oE '[A-Za-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' >"$work/pins"
     pin() { sed -n "s/^$1==//p" "$work/pins"; }
+    extras=huggingface  # the Slurm plug-in would ask for a newer NumPy
     # conda-forge's PyTorch for the CPU is a tenth of the download.
     "${create[@]}" "python=$oldest_python" pip "pytorch=$(pin torch)=cpu*" "torchvision=$(pin torchvision)=cpu*"
     ;;
 newest)
     : >"$work/pins"
+    extras=huggingface,slurm
     "${create[@]}" "python=$newest_python" pip
     ;;
 *)
@@ -47,6 +49,6 @@ esac
 
 "$python" -m pip install --quiet --root-user-action ignore uv
 "$python" -m uv pip install --quiet --python "$python" --cache-dir "$work/uv" --constraint "$work/pins" \
-    --editable '.[huggingface,slurm]' hypothesis pandas pytest scikit-learn sofar
+    --editable ".[$extras]" hypothesis pandas pytest scikit-learn sofar
 OMP_NUM_THREADS=1 NUMBA_CACHE_DIR=$work/numba "$python" -m pytest --quiet -p no:cacheprovider \
     --basetemp "$work/tests" "${subset[@]}"

@@ -77,12 +77,17 @@ def _project_pairs(context: Context, predictions: Path, references: Path, subset
     ]
     if outside and not subset:
         return {}
-    # An experiment validates on some rooms of the training split.
-    if not subset and not (context.experiment and predictions.absolute().name == "validation"):
+    # An experiment validates on some rooms only, and leaves out copies. Its scores say which recordings.
+    scores = predictions.absolute().with_name(f"{predictions.absolute().name}_scores.json")
+    if context.experiment and scores.is_file():
+        due = list(json.loads(scores.read_bytes())["counts"])
+        pairs = {path: labels for path, labels in pairs.items() if path.stem in due}
+    else:
         splits = {r.split for r in labelled if r.name in predicted}
         formats = {AUDIO_FORMAT[recipe.features.kind] for recipe in context.recipes}
-        due = [r for r in labelled if r.split in splits and any(getattr(r, name) for name in formats)]
-        refuse_missing(predictions, [f"{r.name}.csv" for r in due if r.name not in predicted])
+        due = [r.name for r in labelled if r.split in splits and any(getattr(r, name) for name in formats)]
+    if not subset:
+        refuse_missing(predictions, [f"{name}.csv" for name in due if name not in predicted])
     return pairs
 
 
