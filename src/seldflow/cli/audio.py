@@ -61,5 +61,6 @@ def _project_features(context: Context, audio: Path) -> "FeatureSettings":
     """Of the experiments that read this file, if the project has it."""
     from seldflow.config.features import AUDIO_FORMAT
 
-    readers = [r for r in context.recipes if context.recording(audio, [AUDIO_FORMAT[r.features.kind]])]
-    return context.setting(lambda recipe: recipe.features, "--kind", readers)
+    networks = [recipe for recipe in context.recipes if not getattr(recipe, "ensemble", ())]
+    readers = [r for r in networks if context.recording(audio, [AUDIO_FORMAT[r.features.kind]])]
+    return context.setting(lambda recipe: recipe.features, "--kind", readers or networks)
