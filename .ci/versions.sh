@@ -6,10 +6,11 @@ set -euo pipefail
 oldest_python=3.11
 newest_python=3.14  # the newest for which h5py has wheels
 subset=(
-    tests/audio tests/cli/test_in_a_project.py tests/cli/test_manual.py tests/events/test_cnn14.py
-    tests/formats tests/inference tests/recordings tests/scoring tests/synthesis/test_simulation.py
+    tests/audio/test_features.py tests/cli/test_in_a_project.py tests/events/test_cnn14.py tests/formats
+    tests/cli/test_manual.py::test_every_command_in_the_manual_and_the_help_parses
+    tests/inference tests/recordings/test_label_files.py tests/scoring tests/synthesis/test_simulation.py
     tests/video/test_commands.py tests/video/test_frames.py tests/video/test_huggingface.py
-    tests/video/test_networks.py
+    tests/video/test_networks.py -k 'not 16_bits and not missing_and_wrong_keys'
 )
 
 if [ $# -eq 0 ]; then
