@@ -10,13 +10,13 @@ from seldflow.cache.index import read_views
 from seldflow.config.loading import Config
 from seldflow.errors import DamagedFile, SeldflowError
 from seldflow.files import seals
-from seldflow.files.archives import verify_archive
 from seldflow.files.records import read_record
 from seldflow.planning.graph import Task
 from seldflow.planning.memory import STATE
 from seldflow.planning.project import Plan, widest_plan
 from seldflow.runtime.progress import track
 
+_FOLDERS_OF_RECORDS = (STATE.name, "inventory", "index", ".claims")
 _Check = tuple[Callable[[Path], object], Path]
 
 
@@ -29,8 +29,8 @@ def _data_checks(root: Path) -> Iterator[_Check]:
         elif not path.name.startswith(".") and not seals.seal_path(path).exists():
             if path.suffix == ".h5":
                 yield maintenance.verify, path
-            elif path.suffix == ".pt":
-                yield verify_archive, path
+            elif path.suffix == ".pt" or folder.parent.name == "score":
+                yield seals.verify_unsealed, path
 
 
 def _record_checks(cache: Path, folders: list[Path], with_project: bool) -> Iterator[_Check]:
@@ -84,7 +84,7 @@ def repair(config: Config) -> list[Path]:
 
 
 def _is_record(output: Path, damaged: Path) -> bool:
-    return damaged.match(seals.SEALS) or (output.suffix == ".json" and not seals.seal_path(output).exists())
+    return damaged.match(seals.SEALS) or output.parent.name in _FOLDERS_OF_RECORDS
 
 
 def _made_from(plan: Plan, damaged: set[Path]) -> list[Path]:

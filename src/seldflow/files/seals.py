@@ -4,13 +4,14 @@ By its seal, an output is known to be ours, to be undamaged, and to follow from 
 """
 
 import os
+import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from seldflow.errors import DamagedFile
 from seldflow.files.hashing import hash_file, hash_value
-from seldflow.files.records import read_record, write_record
+from seldflow.files.records import read_json, read_record, write_record
 
 SEALS = ".*.seal"
 SNAKEMAKES_MARK = ".snakemake_timestamp"
@@ -84,3 +85,17 @@ def verify(output: Path, only: Path | None = None) -> Seal | None:
         if hash_file(path) != digest:
             raise DamagedFile(path)
     return seal
+
+
+def verify_unsealed(path: Path) -> None:
+    """What can be told of an output of format 1. PyTorch writes each tensor's CRC, but never compares it."""
+    if path.suffix == ".json":
+        read_json(path)
+    elif path.suffix == ".pt":
+        try:
+            with zipfile.ZipFile(path) as archive:
+                damaged = archive.testzip()
+        except (zipfile.BadZipFile, EOFError, NotImplementedError, ValueError) as error:
+            raise DamagedFile(path) from error
+        if damaged:
+            raise DamagedFile(path)

@@ -8,12 +8,12 @@ from typing import Any
 from seldflow.config.loading import Config
 from seldflow.config.model import ModelSettings
 from seldflow.config.project import Experiment
-from seldflow.errors import SeldflowError
+from seldflow.errors import SeldflowError, some
 from seldflow.planning.features import Caches, Planned
 from seldflow.planning.graph import Arguments, Graph, Task
+from seldflow.planning.lineage import taught_recordings
 from seldflow.planning.plug_ins import plug_in_of
 from seldflow.planning.settings import keyed_settings
-from seldflow.planning.lineage import taught_recordings
 
 ENSEMBLE_THRESHOLD = 0.4
 _TRAINING_COST = 0.004  # seconds per second of audio, for a small network
@@ -34,6 +34,8 @@ class System:
 class _Data:
     """The recordings of the experiments that have the same data, as the arguments that their tasks take."""
 
+    planned: list[Planned]
+    """Those that training may see."""
     seen: Arguments
     recordings: dict[str, dict[str, Planned]]
     unlabelled: dict[str, Arguments]
@@ -76,9 +78,13 @@ def _data(graph: Graph, title: str, experiment: Experiment, recordings: list[Pla
         # Marked as recorded, so that no training room is held out besides.
         seen = [r | {"synthetic": False} if r["split"] == "test" else r for r in seen]
     groups = {split: [r for r in recordings if r["split"] == split] for split in ("test", "eval")}
+    if video:
+        _require_video(graph, title, recordings)
+        groups = {split: [r for r in group if r["video"]] for split, group in groups.items()}
     groups["validation"] = seen if training.validation != "none" else []
     groups = {split: group for split, group in groups.items() if group}
     return _Data(
+        seen,
         Arguments.of(seen, graph),
         {split: {r["name"]: r for r in group} for split, group in groups.items()},
         {
@@ -86,6 +92,21 @@ def _data(graph: Graph, title: str, experiment: Experiment, recordings: list[Pla
             for split, group in groups.items()
         },
     )
+
+
+def _require_video(graph: Graph, title: str, recordings: list[Planned]) -> None:
+    """Blank video channels would say that nobody is there, so such recordings cannot be predicted."""
+    blind = [r["name"] for r in recordings if r["split"] == "test" and r["labels"] and not r["video"]]
+    if blind:
+        raise SeldflowError(
+            f"Experiment {title}: its model uses video, and {len(blind)} test recording(s) have none: "
+            f"{some(blind)}. Add their videos, or leave these recordings out of the dataset."
+        )
+    if left_out := [r["name"] for r in recordings if not r["video"] and not r["synthetic"]]:
+        graph.inventory.warnings.append(
+            f"{len(left_out)} recording(s) have no video, and are left out of the experiments with a video "
+            f"model: {some(left_out)}."
+        )
 
 
 def _networks(
@@ -106,6 +127,8 @@ def _networks(
         "recordings": data.seen,
         "video": keyed_settings(experiment.video) if video else None,
     }
+    if experiment.metrics == 2024 and training.steps and training.validation != "none":
+        arguments["edition"] = "2024"
     for setting, path in (("start_from", training.start_from), ("scaler", training.scaler)):
         if path:
             arguments[setting] = graph.inventory.file(f"{setting}/{title.partition(',')[0]}", path)
@@ -113,7 +136,7 @@ def _networks(
         arguments["starts_as"] = ModelSettings(**plug_in)
     if parents:
         arguments["teacher" if experiment.teacher else "start_from"] = parents[0].checkpoints[0]
-        arguments |= taught_recordings(parents[0].checkpoints[0], training, data.seen)
+        arguments |= taught_recordings(parents[0].checkpoints[0], training, data.planned)
     step = graph.step("train", arguments, root=graph.runs, suffix=".pt")
     cost_s = training.steps * training.batch_size * training.clip_s * _TRAINING_COST
     cost_s = min(cost_s, 60 * (training.minutes or cost_s))
@@ -185,6 +208,8 @@ def _decode_and_score(
         "validation_outputs": system.outputs["validation"] if tuned else None,
         "validation_labels": labels["validation"] if tuned else {},
     }
+    if tuned and experiment.metrics == 2024:
+        shared["edition"] = "2024"
     decode = graph.step("decode", shared, root=graph.runs, suffix="")
     scoring = {"classes": caches.classes, "edition": str(experiment.metrics)}
     score = graph.step("score", scoring, root=graph.runs, suffix=".json")

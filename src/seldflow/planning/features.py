@@ -63,6 +63,11 @@ class Caches:
             self.graph.step("index").task("index", {"views": views}, output=path, stamped=True)
 
     @cached_property
+    def conventions(self) -> Any:
+        """Of the project's own FOA recordings."""
+        return tuple(sorted({r.ambisonics for _, r in self.manifest if r.foa and not r.synthetic}))
+
+    @cached_property
     def _labels(self) -> Step:
         return self.graph.step("labels", {"classes": self.classes})
 

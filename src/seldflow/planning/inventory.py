@@ -8,7 +8,7 @@ from typing import Any
 
 from seldflow.errors import SeldflowError
 from seldflow.files.hashing import Source, hash_file, hash_value
-from seldflow.files.listing import list_files
+from seldflow.files.listing import list_files, list_other_files
 from seldflow.files.records import read_record, write_record
 from seldflow.planning.memory import FileMemory, project_id
 
@@ -51,7 +51,10 @@ class Inventory:
         """The files below `path`, or those with one of the `suffixes`, by their relative POSIX paths."""
         if not path.exists():
             return {relative: Source(digest, None) for relative, digest in self.recall(name, path).items()}
-        files, cut = list_files(path, _EVERY_SUFFIX if suffixes is None else suffixes), len(path.parts)
+        files, cut = (
+            list_files(path, suffixes) if suffixes else list_other_files(path, {".pyc"}),
+            len(path.parts),
+        )
         found = {"/".join(source.file.parts[cut:]): source for source in self.sources(files)}
         self.record(name, path, {relative: source.hash for relative, source in found.items()})
         return found
@@ -124,6 +127,15 @@ class Inventory:
         kept = {entry: value for entry, value in earlier.items() if entry not in replaced}
         write_record(path, kept | self._scanned | {_LAST_RUN: list(self._scanned)})
 
+    def facts_on(self, name: str) -> Any:
+        """What any project recorded under a name that holds the hash of the content, or None."""
+        return self._by_content.get(name)
+
+    @cached_property
+    def _by_content(self) -> dict[str, Any]:
+        entries = (pair for snapshot in self._snapshots.values() for pair in snapshot.items())
+        return {entry.rpartition(_AT)[0]: value for entry, value in entries}
+
     def format_1_claims(self) -> set[str]:
         """The cache files of other projects that have not run since claims got files of their own."""
         others = (entries for project, entries in self._snapshots.items() if project != self.project)
@@ -161,11 +173,3 @@ class Inventory:
         owners = [project for project, entries in self._snapshots.items() if self._by_name(entries, name)]
         advice = f" To work from the cache's record of {name}, made from another path, set `snapshot` to "
         return f"{advice}{' or '.join(owners)}." if owners else ""
-
-
-class _EverySuffix(frozenset[str]):
-    def __contains__(self, suffix: object) -> bool:
-        return suffix != ".pyc"
-
-
-_EVERY_SUFFIX = _EverySuffix()

@@ -12,6 +12,7 @@ from seldflow.files.hashing import hash_value
 from seldflow.planning.experiments import plan_systems
 from seldflow.planning.features import Caches
 from seldflow.planning.graph import Graph, Task
+from seldflow.planning.memory import STATE
 from seldflow.planning.pending import Pending, RawDataGone
 from seldflow.planning.recordings import read_manifest
 from seldflow.planning.reserved import reserve_ingredients
@@ -72,6 +73,7 @@ class Plan:
         is_forced: Callable[[Task], bool] | None = None,
         graph: Graph | None = None,
     ) -> None:
+        STATE.mkdir(exist_ok=True)
         self.config, self.graph = config, (graph := graph or new_graph(config))
         try:
             faults = [] if problems is None else problems

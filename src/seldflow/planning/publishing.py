@@ -6,15 +6,16 @@ from typing import Any
 from seldflow.config.inference import USAGE_FILE, Usage
 from seldflow.config.project import Experiment
 from seldflow.planning.experiments import System
+from seldflow.planning.features import Caches
 from seldflow.planning.graph import Graph, Part, Task
 from seldflow.reporting.published import REPORT_FILES
 
 
 def plan_publishing(
-    graph: Graph, name: str, experiment: Experiment, seed: int, system: System, classes: list[str]
+    graph: Graph, name: str, experiment: Experiment, seed: int, system: System, caches: Caches
 ) -> list[Task]:
     folder, title = graph.results / "experiments" / name / f"seed{seed}", f"{name}, seed {seed}"
-    tasks = [_plan_model(graph, folder, title, experiment, system, classes)] if system.checkpoints else []
+    tasks = [_plan_model(graph, folder, title, experiment, system, caches)] if system.checkpoints else []
     origins = system.predictions | {f"{split}_scores.json": task for split, task in system.scores.items()}
     step = graph.step("publish")
     for place, origin in origins.items():
@@ -23,7 +24,7 @@ def plan_publishing(
 
 
 def _plan_model(
-    graph: Graph, folder: Path, title: str, experiment: Experiment, system: System, classes: list[str]
+    graph: Graph, folder: Path, title: str, experiment: Experiment, system: System, caches: Caches
 ) -> Task:
     """A model never appears without the thresholds that belong to it."""
     first, decoding = system.checkpoints[0], experiment.decoding
@@ -33,7 +34,10 @@ def _plan_model(
     usage = Usage(
         prediction=experiment.prediction,
         unify_deg=decoding.unify_deg,
-        thresholds=(decoding.untuned_threshold,) * len(classes),
+        thresholds=(decoding.untuned_threshold,) * len(caches.classes),
+        decoding=decoding,
+        video=experiment.video.model_dump(mode="json") if decoding.fusion else None,
+        ambisonics=caches.conventions,
     )
     arguments = {
         "origins": origins,

@@ -5,7 +5,6 @@ argument `reading`, so that no cache file made without regard to the header is t
 other tasks get none, and keep their keys.
 """
 
-import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -47,19 +46,13 @@ def remembered(
             known |= zip(new, track(found, "Reading headers", len(new)) if new[1:] else found, strict=True)
         if STATE.is_dir():  # `seldflow synthesize` plans outside any project
             save_state(f"readings-{kind}", known)
-    recorded = {} if all(inputs.values()) else _recorded(graph)
     facts = {}
     for digest, path in inputs.items():
-        facts[digest] = known.get(digest, {}) if path else recorded.get(f"readings/{kind}/{digest}", {})
+        name = f"readings/{kind}/{digest}"
+        facts[digest] = (known.get(digest) if path else graph.inventory.facts_on(name)) or {}
         if path and facts[digest]:
-            graph.inventory.record(f"readings/{kind}/{digest}", path, facts[digest])
+            graph.inventory.record(name, path, facts[digest])
     return facts
-
-
-def _recorded(graph: Graph) -> dict[str, Any]:
-    """Facts follow from content alone, so any project's record will do."""
-    snapshots = sorted((graph.cache / "inventory").glob("[!.]*.json"))
-    return {name: value for file in snapshots for name, value in json.loads(file.read_bytes()).items()}
 
 
 def file_facts(graph: Graph, kind: str, files: Iterable[Any]) -> dict[str, Facts]:

@@ -1,10 +1,7 @@
 """The sounds and rooms of synthesised validation and test sets, which no training scene may have."""
 
-from contextlib import suppress
-
 from seldflow.config.datasets import DatasetSettings
 from seldflow.config.project import Project
-from seldflow.errors import SeldflowError
 from seldflow.planning.inventory import Inventory
 from seldflow.recordings.manifest import Manifest
 from seldflow.synthesis.ingredients import Ingredients, read_ingredients
@@ -45,7 +42,6 @@ def _ingredients(inventory: Inventory, dataset: DatasetSettings) -> dict[str, In
         found = {split: made.as_json() for split, made in read_ingredients(dataset.path).items()}
         if found:
             inventory.record(name, dataset.path, found)
-    else:
-        with suppress(SeldflowError):  # most datasets have none
-            found = inventory.recall(name, dataset.path)
+    elif inventory.recorded(name, dataset.path):  # most datasets have none
+        found = inventory.recall(name, dataset.path)
     return {split: Ingredients.from_json(made) for split, made in found.items()}

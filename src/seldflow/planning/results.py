@@ -37,7 +37,7 @@ def plan_results(
                 }
             )
             tested |= system.recordings.get("test", {})
-            published += plan_publishing(graph, name, experiment, seed, system, caches.classes)
+            published += plan_publishing(graph, name, experiment, seed, system, caches)
         summaries.append(plan_summary(graph, name, own_rows, published))
         rows += own_rows
     networks = [name for name, experiment in config.experiments.items() if not experiment.ensemble]

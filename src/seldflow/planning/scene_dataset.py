@@ -6,12 +6,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
-from importlib import import_module
-from multiprocessing import get_context
 from pathlib import Path
-from typing import Any
 
 from seldflow.config.events import EventSettings
 from seldflow.config.synthesis import SynthesisSettings
@@ -20,15 +15,15 @@ from seldflow.files.atomic import atomic, write_json
 from seldflow.files.hashing import hash_file
 from seldflow.planning.duplicates import same_samples
 from seldflow.planning.graph import Graph, Task
+from seldflow.planning.jobs import order_for
+from seldflow.planning.stages import STAGES
 from seldflow.planning.synthesis import plan_clips, plan_rooms, plan_scenes, sounds_of
 from seldflow.recordings.layout import CLASS_LIST, write_class_list
-from seldflow.runtime.progress import track
+from seldflow.runtime.orders import Order, carry_out_all
 from seldflow.synthesis.destination import check_folder, check_report, check_scenes
 from seldflow.synthesis.ingredients import Ingredients, read_ingredients, report_folder, write_ingredients
 from seldflow.synthesis.naming import FORMATS, record_path, records_of, scene_files
 from seldflow.synthesis.pool import ClipPool
-
-_Call = tuple[str, Path, dict[str, Any]]
 
 
 def write_scenes(
@@ -46,8 +41,8 @@ def write_scenes(
     new to the dataset's training scenes.
     """
     count = synthesis.training_scenes
-    with ExitStack() as stack:
-        work = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="seldflow-")))
+    with tempfile.TemporaryDirectory(prefix="seldflow-") as temporary:
+        work = Path(temporary)
         graph = Graph(work)
         clips = plan_clips(graph, events, synthesis, classes, work)
         rooms = plan_rooms(graph, synthesis.rooms, split, synthesis.seed, work)
@@ -59,17 +54,14 @@ def write_scenes(
             synthesis = synthesis.model_copy(update={"held_out_share": 0.0})
         plan_scenes(graph, synthesis, classes, clips, rooms, split, count, work)
         warn(graph.inventory.warnings)
-        calls = _calls(graph, out, {room.task for room in rooms} - {room.task for room in rooms[:count]})
-        scenes = calls.pop("scenes")
-        records = [output for _, output, _ in scenes]
+        orders = _orders(graph, out, {room.task for room in rooms} - {room.task for room in rooms[:count]})
+        scenes = orders.pop("scenes")
+        records = [order.output for order in scenes]
         check_scenes(records, split, synthesis.seed)
         check_folder(out, classes, graph.inventory.protected)
-        workers = min(jobs or os.cpu_count() or 1, count)
-        pool = (
-            stack.enter_context(ProcessPoolExecutor(workers, get_context("spawn"))) if workers > 1 else None
-        )
-        for stage, pending in calls.items():
-            _run_all(pool, stage, pending)
+        processes = jobs or os.cpu_count() or 1
+        for stage, pending in orders.items():
+            _run_all(stage, pending, 1 if STAGES[stage].network else processes)
         twins = same_samples(sounds, remember=False)
         _drop_copies(clips.selection.output, twins)
         heard = _sounds_for(split, clips.selection.output, synthesis.held_out_share)
@@ -87,18 +79,17 @@ def write_scenes(
         for record in records:
             for path in scene_files(record, split, FORMATS).values():
                 path.unlink(missing_ok=True)
-        _run_all(pool, "scenes", scenes)
+        _run_all("scenes", scenes, processes)
 
 
-def _calls(graph: Graph, out: Path, unused: set[Task]) -> dict[str, list[_Call]]:
-    calls: dict[str, list[_Call]] = {
-        stage: [] for stage in ("weights", "rooms", "clips", "tags", "selection", "scenes")
-    }
+def _orders(graph: Graph, out: Path, unused: set[Task]) -> dict[str, list[Order]]:
+    """Scenes go straight to `out`. Nothing is sealed, as nothing here is used a second time."""
+    orders: dict[str, list[Order]] = {stage: [] for stage in STAGES}
     for task in (task for task in graph.tasks if task not in unused):
-        stage = task.step.stage
-        output = record_path(out, task.name) if stage == "scenes" else task.output
-        calls[stage].append((stage, output, task.step.arguments.resolved | task.arguments.resolved))
-    return calls
+        output = record_path(out, task.name) if task.step.stage == "scenes" else task.output
+        order = order_for(task, remake=True)._replace(output=output, stamp=None, sealed=False, reads=())
+        orders[task.step.stage].append(order)
+    return orders
 
 
 def _drop_copies(selection: Path, twins: dict[str, list[str]]) -> None:
@@ -148,11 +139,6 @@ def _write_report(out: Path, split: str, selection: Path, used: Ingredients) -> 
     write_ingredients(out, split, used, {file.name: hash_file(file) for file in files})
 
 
-def _run_all(pool: ProcessPoolExecutor | None, stage: str, calls: list[_Call]) -> None:
-    for _ in track(pool.map(_run, calls) if pool else map(_run, calls), stage, len(calls)):
-        pass
-
-
-def _run(call: _Call) -> None:
-    stage, output, arguments = call
-    import_module(f"seldflow.jobs.{stage}").run(output, **arguments)
+def _run_all(stage: str, orders: list[Order], processes: int) -> None:
+    if not carry_out_all(stage, orders, processes):
+        raise SeldflowError(f"The stage {stage} failed, as said above.")

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple, TextIO
 
 from seldflow.errors import SeldflowError
 from seldflow.files import seals
-from seldflow.files.archives import verify_archive
 from seldflow.files.atomic import write_text
 from seldflow.files.hashing import signature
 from seldflow.runtime.progress import name_task, track
@@ -58,8 +57,8 @@ def is_done(key: str, output: Path, parts: tuple[Path, ...], stamp: Path | None)
 def carry_out(stage: str, order: Order) -> None:
     order.check_sources()
     for output, path in order.reads:
-        if not seals.verify(output, path) and path.suffix == ".pt":
-            verify_archive(path)  # of format 1, without a seal
+        if not seals.verify(output, path):
+            seals.verify_unsealed(path)
     digests = {
         key: (seal := seals.read_seal(output)) and seal.digest for key, output in order.follows.items()
     }

@@ -16,7 +16,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from seldflow.config.training import TrainingSettings
 from seldflow.errors import SeldflowError
-from seldflow.files.archives import verify_archive
+from seldflow.files.seals import verify_unsealed
 from seldflow.models.checkpoint import load_tensors, save_tensors
 from seldflow.models.network import SeldNetwork
 from seldflow.runtime.devices import describe
@@ -51,12 +51,12 @@ class History:
             self.best = {name: value.to("cpu", copy=True) for name, value in network.state_dict().items()}
         self.validation_scores.append([self.steps, score])
 
-    def describe(self, settings: TrainingSettings) -> str:
+    def describe(self, settings: TrainingSettings, measure: str) -> str:
         """A line for the terminal, which several trainings may share."""
         progress, of_all = self.progress(settings), "" if settings.minutes else f" of {settings.steps}"
         facts = [f"step {self.steps}{of_all}", f"loss {self.losses[-1][1]:.4g}"]
         if self.validation_scores:
-            facts.append(f"validation SELD {self.validation_scores[-1][1]:.3f}")
+            facts.append(f"validation {measure} {self.validation_scores[-1][1]:.3f}")
         left = timedelta(seconds=round(self.seconds * (1 - progress) / progress))
         return f"{task_name() or 'Training'}: {', '.join(facts)}, {left} left"
 
@@ -64,7 +64,7 @@ class History:
 def _resume(stepper: Stepper, path: Path) -> History:
     if not path.exists():
         return History()
-    verify_archive(path)
+    verify_unsealed(path)
     saved = load_tensors(path)
     history = History(**saved.pop("history"))
     print(f"Resuming at step {history.steps}.", file=sys.stderr)
@@ -90,10 +90,15 @@ def _run_name() -> str:
 
 
 def fit(
-    stepper: Stepper, batches: Batches, validate: Callable[[SeldNetwork], float] | None, folder: Path
+    stepper: Stepper,
+    batches: Batches,
+    validate: Callable[[SeldNetwork], float] | None,
+    folder: Path,
+    measure: str = "SELD",
 ) -> dict[str, Any]:
     """Train, leave the chosen weights in `stepper.network`, and return a record of the run.
 
+    `measure` names what `validate` returns.
     `folder` holds the TensorBoard curves and, until the caller removes it, `resume.pt`.
     """
     settings, history = stepper.settings, _resume(stepper, folder / "resume.pt")
@@ -125,9 +130,9 @@ def fit(
             if at_milestone and validate:
                 history.note_score(score := validate(judged.eval()), judged)
                 stepper.network.train()
-                curves.add_scalar("validation/SELD", score, history.steps)
+                curves.add_scalar(f"validation/{measure}", score, history.steps)
             if at_milestone or paused_at - reported_at > _REPORT_EVERY_S:
-                print(history.describe(settings), file=sys.stderr, flush=True)
+                print(history.describe(settings, measure), file=sys.stderr, flush=True)
                 reported_at = paused_at
             if at_milestone or paused_at - saved_at > _SAVE_EVERY_S:
                 states = {name: part.state_dict() for name, part in stepper.parts().items()}

@@ -1,5 +1,6 @@
 """One training run: its data, its starting point, and its processes."""
 
+import json
 import os
 import sys
 import tempfile
@@ -12,8 +13,10 @@ import numpy as np
 import torch
 from torch import distributed, multiprocessing
 
+from seldflow.cache import store
 from seldflow.cache.index import CachedRecording
 from seldflow.cache.labels import load_labels
+from seldflow.config.features import AUDIO_FORMAT
 from seldflow.config.inference import PredictionSettings
 from seldflow.config.model import ModelSettings
 from seldflow.config.training import TrainingSettings
@@ -52,6 +55,8 @@ class Run:
     only_class: int | None = None
     taught: dict[str, str] | None = None
     """The rooms of the recordings that the plan offered to the models before it, by name."""
+    edition: str = "2023"
+    """Of the metrics that choose the checkpoint."""
 
 
 def train(run: Run, output: Path, processes: int = 1) -> None:
@@ -115,10 +120,13 @@ def _train(run: Run, output: Path, device: torch.device, share: slice) -> None:
     clips = Clips(training, len(run.classes), clip_s=settings.clip_s, acs=settings.acs, **form)  # type: ignore[arg-type]
     stepper = Stepper(network, settings, device, parent.network if parent and run.teacher else None)
     batches = Batches(clips, settings, run.seed, share, run.only_class)
-    record = fit(stepper, batches, _validator(run, validation), output.with_suffix(""))
+    measure = "1 - F" if run.edition == "2024" else "SELD"
+    record = fit(stepper, batches, _validator(run, validation), output.with_suffix(""), measure)
     if not share.start:
         record |= {
             "seed": run.seed,
+            "ambisonics": _conventions(run),
+            "validation_measure": measure,
             "training": settings.model_dump(mode="json"),
             **describe_split(training, validation, *lineage),
         }
@@ -162,12 +170,28 @@ def _start(run: Run, parent: Checkpoint | None, n_classes: int) -> SeldNetwork:
     return network
 
 
+def _conventions(run: Run) -> list[str]:
+    """Those in which the project's FOA files come. Synthetic ones say nothing about its microphone."""
+    if AUDIO_FORMAT[run.kind] != "foa":
+        return []
+    found = set()
+    for recording in [r for r in run.recordings if not r["synthetic"]] or run.recordings:
+        with store.open_file(recording["features"]) as file:
+            found.add(json.loads(file.attrs["settings"])["ambisonics"])
+            if file.attrs.get("convention_declared"):
+                found.add("acn-sn3d")  # which a file that declares nothing may still be in
+    return sorted(found)
+
+
 def _has_distance(recording: CachedRecording) -> bool:
     return bool(recording["labels"] and np.isfinite(load_labels(recording["labels"]).distance_m).any())
 
 
 def _validator(run: Run, recordings: list[CachedRecording]) -> Callable[[SeldNetwork], float] | None:
-    """The macro SELD score over the classes that the recordings contain, or None if they contain none."""
+    """What to minimise, over the classes that the recordings contain, or None if they contain none.
+
+    The 2023 baseline keeps the lowest macro SELD score, and the 2024 baseline the highest macro F-score.
+    """
     cases = []
     for recording in recordings:
         source = ClipSource.from_cache(recording)
@@ -185,9 +209,11 @@ def _validator(run: Run, recordings: list[CachedRecording]) -> Callable[[SeldNet
                 decode(predict_recording(network, source, run.training.clip_s, quickly)),
                 labels,
                 network.n_classes,
+                run.edition,
             )
             for source, labels in cases
         ]
-        return float(macro(np.sum(counts, axis=0), among=present)["SELD"])
+        scores = macro(np.sum(counts, axis=0), run.edition, among=present)
+        return float(1 - scores["F"] if run.edition == "2024" else scores["SELD"])
 
     return validate if present else None
