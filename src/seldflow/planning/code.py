@@ -1,7 +1,7 @@
 """Keys for code: a stage reruns when its module changes, or one that this imports.
 
-`released_code.json` holds the digest of each module as released. A released stage is keyed by its revision, so
-an upgrade that changes no result keeps every cache; edited code is keyed by its digest.
+`released_code.json` holds the digest of each module as released. A released stage is keyed by its revision,
+so an upgrade that changes no result keeps every cache; edited code is keyed by its digest.
 """
 
 import json
@@ -89,8 +89,8 @@ class CodeKeys:
 def _as_in_format_1(entries: list[str]) -> dict[str, str]:
     """The digests that our modules, and those that they imported, had in the first release.
 
-    A plug-in's key counts released modules by these, so that an upgrade does not move it. A change that alters
-    a result raises the revision of the stage that runs the plug-in.
+    A plug-in's key counts released modules by these, so that an upgrade does not move it. A change that
+    alters a result raises the revision of the stage that runs the plug-in.
     """
     table = json.loads(Path(__file__).with_name("first_code.json").read_bytes())
     digests: dict[str, str] = {}

@@ -96,11 +96,11 @@ def _data(graph: Graph, title: str, experiment: Experiment, recordings: list[Pla
 
 def _require_video(graph: Graph, title: str, recordings: list[Planned]) -> None:
     """Blank video channels would say that nobody is there, so such recordings cannot be predicted."""
-    blind = [r["name"] for r in recordings if r["split"] == "test" and r["labels"] and not r["video"]]
-    if blind:
+    tested = [r for r in recordings if r["split"] == "test" and r["labels"]]
+    if tested and not any(r["video"] for r in tested):
         raise SeldflowError(
-            f"Experiment {title}: its model uses video, and {len(blind)} test recording(s) have none: "
-            f"{some(blind)}. Add their videos, or leave these recordings out of the dataset."
+            f"Experiment {title}: its model uses video, and no test recording has any: "
+            f"{some([r['name'] for r in tested])}. Add their videos."
         )
     if left_out := [r["name"] for r in recordings if not r["video"] and not r["synthetic"]]:
         graph.inventory.warnings.append(
@@ -193,8 +193,10 @@ def _decode_and_score(
     if experiment.ensemble and decoding.threshold is None:
         decoding = decoding.model_copy(update={"threshold": ENSEMBLE_THRESHOLD})
     videos = caches.videos(experiment) if decoding.fusion else {}
-    if decoding.fusion and not videos:
-        raise SeldflowError(f"Experiment {title}: decoding.fusion needs video, and no recording has any.")
+    if decoding.fusion and videos.keys().isdisjoint(system.recordings.get("test") or videos):
+        raise SeldflowError(
+            f"Experiment {title}: decoding.fusion needs video, and no test recording has any."
+        )
     labels = {
         split: {name: recording["labels"] for name, recording in group.items() if recording["labels"]}
         for split, group in system.recordings.items()

@@ -51,10 +51,8 @@ class Inventory:
         """The files below `path`, or those with one of the `suffixes`, by their relative POSIX paths."""
         if not path.exists():
             return {relative: Source(digest, None) for relative, digest in self.recall(name, path).items()}
-        files, cut = (
-            list_files(path, suffixes) if suffixes else list_other_files(path, {".pyc"}),
-            len(path.parts),
-        )
+        files = list_files(path, suffixes) if suffixes else list_other_files(path, {".pyc"})
+        cut = len(path.parts)
         found = {"/".join(source.file.parts[cut:]): source for source in self.sources(files)}
         self.record(name, path, {relative: source.hash for relative, source in found.items()})
         return found

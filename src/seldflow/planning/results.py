@@ -91,7 +91,12 @@ def _notes(config: Config, caches: Caches, name: str, system: System) -> str:
     notes = [f"demo models: {' '.join(stand_ins)}"] * bool(stand_ins)
     scored = sum(bool(recording["labels"]) for recording in system.recordings.get("test", {}).values())
     if scored < (total := sum(recording.split == "test" for _, recording in caches.manifest)):
-        notes.append(f"only {scored} of {total} test recordings have both labels and this audio format")
+        needed = "labels, video and" if config.experiments[name].model.video else "both labels and"
+        notes.append(f"only {scored} of {total} test recordings have {needed} this audio format")
+    if config.experiments[name].decoding.fusion:
+        tested = system.recordings.get("test", {})
+        if blind := sum(r.name in tested and not r.video for _, r in caches.manifest):
+            notes.append(f"{blind} test recording(s) have no video to be fused with")
     return "; ".join(notes + ["checkpoint chosen on the test split"] * chosen_on_test)
 
 

@@ -98,8 +98,8 @@ def fit(
 ) -> dict[str, Any]:
     """Train, leave the chosen weights in `stepper.network`, and return a record of the run.
 
-    `measure` names what `validate` returns.
-    `folder` holds the TensorBoard curves and, until the caller removes it, `resume.pt`.
+    `folder` holds the TensorBoard curves and, until the caller removes it, `resume.pt`. `measure` names what
+    `validate` returns.
     """
     settings, history = stepper.settings, _resume(stepper, folder / "resume.pt")
     leads = not distributed.is_initialized() or distributed.get_rank() == 0
