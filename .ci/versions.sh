@@ -10,6 +10,7 @@ subset=(
     tests/cli/test_manual.py::test_every_command_in_the_manual_and_the_help_parses
     tests/inference tests/recordings/test_label_files.py tests/scoring tests/synthesis/test_simulation.py
     tests/video/test_commands.py tests/video/test_frames.py tests/video/test_huggingface.py
+    tests/workflow/test_snakemake.py::test_a_users_rule_always_reads_the_current_model
     tests/video/test_networks.py -k 'not 16_bits and not missing_and_wrong_keys'
 )
 

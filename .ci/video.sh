@@ -5,6 +5,13 @@ set -euo pipefail
 .venv/bin/python -m pip install --quiet --constraint constraints.txt openvino transformers
 .venv/bin/seldflow setup-openmmlab
 
+# Snakemake's --sdm conda needs conda itself. It finds the packages that micromamba has just unpacked.
+if [ ! -d .envs/conda ]; then
+    micromamba create --quiet --yes --prefix "$PWD/.envs/conda" --channel conda-forge conda
+    packages=$(micromamba info --json | .venv/bin/python -c 'import json, sys; print(json.load(sys.stdin)["package cache"][0])')
+    printf 'pkgs_dirs: [%s]\nchannel_priority: strict\n' "$packages" >.envs/conda/.condarc
+fi
+
 if [ ! -f /usr/share/doc/opencv-doc/examples/data/vtest.avi ]; then
     apt-get update -qq
     apt-get install -y -qq --no-install-recommends opencv-doc

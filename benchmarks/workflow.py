@@ -92,7 +92,7 @@ def _planning(folder):
             ours,
             "empty Snakefile",
             empty,
-            "0.5x" if count == 1400 else "linear",
+            "0.5x" if count == 1400 else "0.2x",
         )
         yield row(
             "`status`",
@@ -100,6 +100,16 @@ def _planning(folder):
             f"{count:,} recordings",
             command(*SELDFLOW, "status", cwd=project, repeats=2),
         )
+
+
+def _many_experiments(folder):
+    rates = {f"e{number}": {"training": {"learning_rate": 1e-4 * (number + 1)}} for number in range(200)}
+    config = _TINY.replace(", validation: none", "") + f"seeds: [0, 1, 2]\nexperiments: {json.dumps(rates)}"
+    _project(folder, 168, 0.1, config)
+    command(*RUN, "features", cwd=folder)
+    for work, call_it in (("A dry run", (*RUN, "--dry-run", "all")), ("`status`", (*SELDFLOW, "status"))):
+        usage = command(*call_it, cwd=folder, repeats=2)
+        yield row(work, "workflow", "200 experiments, 3 seeds, 168 recordings", usage, target="10 s")
 
 
 def _demo(folder):
@@ -146,6 +156,6 @@ def _demo(folder):
 
 
 def measure():
-    for part in (_feature_kinds, _starss23_shaped, _planning, _demo):
+    for part in (_feature_kinds, _starss23_shaped, _planning, _many_experiments, _demo):
         with tempfile.TemporaryDirectory() as folder:
             yield from part(Path(folder))

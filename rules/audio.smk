@@ -4,7 +4,7 @@
 rule audio_features:
     """Log-mel with intensity vectors or GCC-PHAT, or SALSA-lite."""
     input:
-        **seld.inputs("audio_features", audio="prepare scenes"),
+        seld.inputs("audio_features", audio="prepare scenes"),
     output:
         touch(".seldflow/done/audio_features/{key}"),
     log:
@@ -23,7 +23,7 @@ rule audio_features:
 rule labels:
     """Label files in any dialect."""
     input:
-        **seld.inputs("labels", tables="prepare scenes"),
+        seld.inputs("labels", tables="prepare scenes"),
     output:
         touch(".seldflow/done/labels/{key}"),
     log:
@@ -42,12 +42,12 @@ rule labels:
 rule index:
     """The list by which the cache is used without a config."""
     input:
-        **seld.inputs("index", files="audio_features labels gaussians"),
+        seld.inputs("index", files="audio_features labels gaussians"),
     output:
         touch(".seldflow/done/index/{key}"),
     log:
         "logs/index/{key}.log",
-    localrule: True
+    localrule: seld.is_local("index")
     threads: seld.threads("index")
     resources:
         **seld.resources("index"),
@@ -62,7 +62,7 @@ rule index:
 rule caches:
     """Waits for the cache files that one job reads, however they were batched."""
     input:
-        **seld.inputs(
+        seld.inputs(
             "caches",
             audio="audio_features labels index",
             video="keypoints gaussians weights",

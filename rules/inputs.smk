@@ -7,7 +7,7 @@ checkpoint prepare:
         touch(".seldflow/done/prepare/{key}"),
     log:
         "logs/prepare/{key}.log",
-    localrule: True
+    localrule: seld.is_local("prepare")
     threads: seld.threads("prepare")
     resources:
         **seld.resources("prepare"),
@@ -22,12 +22,12 @@ checkpoint prepare:
 rule weights:
     """Published weights, with their checksums."""
     input:
-        **seld.inputs("weights"),
+        seld.inputs("weights"),
     output:
         touch(".seldflow/done/weights/{key}"),
     log:
         "logs/weights/{key}.log",
-    localrule: True
+    localrule: seld.is_local("weights")
     threads: seld.threads("weights")
     resources:
         **seld.resources("weights"),

@@ -4,7 +4,7 @@
 rule train:
     """One network. It resumes if it was cut off, and `update` keeps a finished one from being deleted."""
     input:
-        **seld.inputs("train", data="caches", teacher="train"),
+        seld.inputs("train", data="caches", teacher="train"),
     output:
         update("runs/train/{settings}/{key}.pt"),
     log:
@@ -24,7 +24,7 @@ rule train:
 rule predict:
     """Raw outputs for one split, kept apart from the cheap choices below."""
     input:
-        **seld.inputs("predict", model="train", features="caches"),
+        seld.inputs("predict", model="train", features="caches"),
     output:
         "runs/predict/{settings}/{key}.h5",
     log:
@@ -43,12 +43,12 @@ rule predict:
 rule merge:
     """Ensembles, and single-class models joined."""
     input:
-        **seld.inputs("merge", members="predict merge"),
+        seld.inputs("merge", members="predict merge"),
     output:
         "runs/merge/{settings}/{key}.h5",
     log:
         "logs/merge/{settings}-{key}.log",
-    localrule: True
+    localrule: seld.is_local("merge")
     threads: seld.threads("merge")
     resources:
         **seld.resources("merge"),
@@ -63,12 +63,12 @@ rule merge:
 rule decode:
     """Thresholds and video fusion."""
     input:
-        **seld.inputs("decode", outputs="predict merge", labels_and_people="caches"),
+        seld.inputs("decode", outputs="predict merge", labels_and_people="caches"),
     output:
         directory("runs/decode/{settings}/{key}"),
     log:
         "logs/decode/{settings}-{key}.log",
-    localrule: True
+    localrule: seld.is_local("decode")
     threads: seld.threads("decode")
     resources:
         **seld.resources("decode"),
@@ -83,12 +83,12 @@ rule decode:
 rule score:
     """The DCASE metrics."""
     input:
-        **seld.inputs("score", predictions="decode", labels="caches"),
+        seld.inputs("score", predictions="decode", labels="caches"),
     output:
         "runs/score/{settings}/{key}.json",
     log:
         "logs/score/{settings}-{key}.log",
-    localrule: True
+    localrule: seld.is_local("score")
     threads: seld.threads("score")
     resources:
         **seld.resources("score"),
@@ -103,7 +103,7 @@ rule score:
 rule report:
     """The summary, the comparison with the papers, and the page."""
     input:
-        **seld.inputs("report", scores="score", predictions="decode", curves="train", data="caches"),
+        seld.inputs("report", scores="score", predictions="decode", curves="train", data="caches"),
     output:
         directory("runs/report/{settings}/{key}"),
     log:

@@ -4,7 +4,7 @@
 rule publish_model:
     """A network, with the thresholds that `seldflow predict` uses."""
     input:
-        **seld.inputs("publish_model", model="train", thresholds="decode"),
+        seld.inputs("publish_model", model="train", thresholds="decode"),
     output:
         "results/experiments/{experiment}/seed{seed}/model.pt",
         "results/experiments/{experiment}/seed{seed}/usage.json",
@@ -14,7 +14,7 @@ rule publish_model:
     wildcard_constraints:
         experiment=seld.experiments(adapted=False),
         seed=r"\d+",
-    localrule: True
+    localrule: seld.is_local("publish_model")
     threads: seld.threads("publish_model")
     resources:
         **seld.resources("publish_model"),
@@ -29,7 +29,7 @@ rule publish_model:
 rule publish_adapted:
     """The same, with a network for each class."""
     input:
-        **seld.inputs("publish_adapted", models="train", thresholds="decode"),
+        seld.inputs("publish_adapted", models="train", thresholds="decode"),
     output:
         directory("results/experiments/{experiment}/seed{seed}/model"),
         "results/experiments/{experiment}/seed{seed}/usage.json",
@@ -38,7 +38,7 @@ rule publish_adapted:
     wildcard_constraints:
         experiment=seld.experiments(adapted=True),
         seed=r"\d+",
-    localrule: True
+    localrule: seld.is_local("publish_adapted")
     threads: seld.threads("publish_adapted")
     resources:
         **seld.resources("publish_adapted"),
@@ -53,7 +53,7 @@ rule publish_adapted:
 rule publish_predictions:
     """A CSV for each recording of a split."""
     input:
-        **seld.inputs("publish_predictions", predictions="decode"),
+        seld.inputs("publish_predictions", predictions="decode"),
     output:
         directory("results/experiments/{experiment}/seed{seed}/{split}"),
     log:
@@ -62,7 +62,7 @@ rule publish_predictions:
         experiment=seld.experiments(),
         seed=r"\d+",
         split="test|validation|eval",
-    localrule: True
+    localrule: seld.is_local("publish_predictions")
     threads: seld.threads("publish_predictions")
     resources:
         **seld.resources("publish_predictions"),
@@ -77,7 +77,7 @@ rule publish_predictions:
 rule publish_scores:
     """The metrics of a split."""
     input:
-        **seld.inputs("publish_scores", scores="score"),
+        seld.inputs("publish_scores", scores="score"),
     output:
         "results/experiments/{experiment}/seed{seed}/{split}_scores.json",
     log:
@@ -86,7 +86,7 @@ rule publish_scores:
         experiment=seld.experiments(),
         seed=r"\d+",
         split="test|validation|eval",
-    localrule: True
+    localrule: seld.is_local("publish_scores")
     threads: seld.threads("publish_scores")
     resources:
         **seld.resources("publish_scores"),
@@ -101,14 +101,14 @@ rule publish_scores:
 rule summary:
     """One experiment with all its seeds."""
     input:
-        **seld.inputs("summary", scores="score", files="publish"),
+        seld.inputs("summary", scores="score", files="publish"),
     output:
         "results/experiments/{experiment}/summary.csv",
     log:
         "logs/summary/{experiment}.log",
     wildcard_constraints:
         experiment=seld.experiments(),
-    localrule: True
+    localrule: seld.is_local("summary")
     threads: seld.threads("summary")
     resources:
         **seld.resources("summary"),
@@ -123,7 +123,7 @@ rule summary:
 rule results:
     """All experiments."""
     input:
-        **seld.inputs("results", report="report", experiments="summary", cache="caches"),
+        seld.inputs("results", report="report", experiments="summary", cache="caches"),
     output:
         report("results/summary.csv", category="Results"),
         report("results/report.html", category="Results"),
@@ -132,7 +132,7 @@ rule results:
         "results/comparison.tex",
     log:
         "logs/results/results.log",
-    localrule: True
+    localrule: seld.is_local("results")
     threads: seld.threads("results")
     resources:
         **seld.resources("results"),

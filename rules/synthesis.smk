@@ -4,7 +4,7 @@
 rule clips:
     """Segments of AudioSet-strong, FSD50K and folders."""
     input:
-        **seld.inputs("clips", sounds="prepare", ontology="weights"),
+        seld.inputs("clips", sounds="prepare", ontology="weights"),
     output:
         touch(".seldflow/done/clips/{key}"),
     log:
@@ -23,7 +23,7 @@ rule clips:
 rule tags:
     """The scores of PANNs or another tagger."""
     input:
-        **seld.inputs("tags", clips="clips", tagger="prepare weights"),
+        seld.inputs("tags", clips="clips", tagger="prepare weights"),
     output:
         touch(".seldflow/done/tags/{key}"),
     log:
@@ -42,7 +42,7 @@ rule tags:
 rule selection:
     """Thresholds on those scores."""
     input:
-        **seld.inputs("selection", clips="clips", scores="tags", ontology="prepare weights"),
+        seld.inputs("selection", clips="clips", scores="tags", ontology="prepare weights"),
     output:
         touch(".seldflow/done/selection/{key}"),
     log:
@@ -61,7 +61,7 @@ rule selection:
 rule rooms:
     """Simulated or measured room responses."""
     input:
-        **seld.inputs("rooms", responses="prepare"),
+        seld.inputs("rooms", responses="prepare"),
     output:
         touch(".seldflow/done/rooms/{key}"),
     log:
@@ -80,7 +80,7 @@ rule rooms:
 rule scenes:
     """The scenes, in the STARSS layout."""
     input:
-        **seld.inputs("scenes", sounds="clips selection", rooms="rooms"),
+        seld.inputs("scenes", sounds="clips selection", rooms="rooms"),
     output:
         touch(".seldflow/done/scenes/{key}"),
     log:

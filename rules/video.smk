@@ -4,7 +4,7 @@
 rule keypoints:
     """Frame sampling, person detection and pose in one pass, as frames are too large to store."""
     input:
-        **seld.inputs("keypoints", video="prepare", weights="weights"),
+        seld.inputs("keypoints", video="prepare", weights="weights"),
     output:
         touch(".seldflow/done/keypoints/{key}"),
     log:
@@ -26,7 +26,7 @@ rule keypoints:
 rule gaussians:
     """Six slots of people, encoded."""
     input:
-        **seld.inputs("gaussians", people="keypoints"),
+        seld.inputs("gaussians", people="keypoints"),
     output:
         touch(".seldflow/done/gaussians/{key}"),
     log:

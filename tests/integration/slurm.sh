@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# slurm.sh FOLDER COMMAND...: runs COMMAND beside a real one-node Slurm, which keeps its state in FOLDER.
+# slurm.sh FOLDER COMMAND...: runs COMMAND beside a real Slurm, which keeps its state in FOLDER.
+# Its two nodes are this machine; one of them, in a partition of its own, claims a GPU.
 # It needs root and the packages of .ci/system.sh. All of it lives in namespaces of its own, on loopback,
 # and ends with COMMAND.
 set -euo pipefail
@@ -12,7 +13,7 @@ shift
 ip link set lo up
 ip address add 127.0.0.2/8 dev lo # without a second address, Slurm cannot resolve its own name
 hostname localhost
-mkdir -p "$state"/{etc,controller,node}
+mkdir -p "$state"/{etc,controller,plain,fast}
 mount --bind "$state/etc" /etc/slurm # the executor plug-in drops SLURM_CONF
 mount -t tmpfs tmpfs /run
 mkdir -p /run/munge /run/mysqld
@@ -22,9 +23,10 @@ ClusterName=test
 SlurmctldHost=localhost
 SlurmUser=root
 StateSaveLocation=$state/controller
-SlurmdSpoolDir=$state/node
+SlurmdSpoolDir=$state/%n
+SlurmdPidFile=$state/%n.pid
 SlurmctldLogFile=$state/slurmctld.log
-SlurmdLogFile=$state/slurmd.log
+SlurmdLogFile=$state/%n.log
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
@@ -36,9 +38,13 @@ AccountingStorageType=accounting_storage/slurmdbd
 AccountingStorageHost=localhost
 ReturnToService=2
 AuthInfo=cred_expire=5
-NodeName=localhost CPUs=$(nproc) RealMemory=64000
-PartitionName=main Nodes=ALL Default=YES
+GresTypes=gpu
+NodeName=plain NodeHostname=localhost Port=6821 CPUs=$(nproc) RealMemory=64000
+NodeName=fast NodeHostname=localhost Port=6822 CPUs=$(nproc) RealMemory=64000 Gres=gpu:1
+PartitionName=main Nodes=plain Default=YES MaxTime=10
+PartitionName=accelerated Nodes=fast
 CONF
+echo "NodeName=fast Name=gpu File=/dev/zero" >/etc/slurm/gres.conf # Slurm only counts it
 cat >/etc/slurm/slurmdbd.conf <<CONF
 DbdHost=localhost
 SlurmUser=root
@@ -58,7 +64,7 @@ await() {
   tail "$state"/*.log >&2
   exit 1
 }
-node_is_idle() { [ "$(sinfo -h -o %t)" = idle ]; }
+nodes_are_idle() { [ "$(sinfo -h -o %t | sort -u)" = idle ]; }
 
 mungekey --create --keyfile="$state/munge.key"
 munged --force --key-file="$state/munge.key" --log-file="$state/munge.log" --seed-file="$state/munge.seed" 2>/dev/null
@@ -68,8 +74,9 @@ await mariadb-admin ping
 slurmdbd
 await sacctmgr -n list cluster
 slurmctld
-slurmd
-await node_is_idle
+slurmd -N plain
+slurmd -N fast
+await nodes_are_idle
 
 "$@"
-sacct --allocations --parsable2 --format=State,ReqMem,Timelimit >"$state/jobs.txt"
+sacct --allocations --parsable2 --format=State,ReqMem,TimelimitRaw,Partition,NNodes,SubmitLine%2000 >"$state/jobs.txt"

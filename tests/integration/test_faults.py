@@ -12,17 +12,16 @@ from collections import Counter
 import h5py
 import psutil
 import pytest
-from projects import ROOT, Project, tiny_demo_config
+from projects import Project, tiny_demo_config
 
-from seldflow.planning.code import PACKAGE
+from seldflow.planning import stages
+from seldflow.runtime import client
 
 pytestmark = pytest.mark.integration
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="mounting needs root")
-STAGES = {path.stem for path in (PACKAGE / "jobs").glob("[!_]*.py")} - {"weights"}
+STAGES = set(stages.STAGES) - {"weights"}
 RUN = [sys.executable, "-m", "seldflow", "run", "--cores", "2"]
-ENVIRONMENT = os.environ | {
-    "PYTHONPATH": os.pathsep.join([str(ROOT / "tests"), *filter(None, [os.environ.get("PYTHONPATH")])])
-}
+ENVIRONMENT = Project.with_test_modules()
 
 
 def fresh(folder):
@@ -47,8 +46,8 @@ def content(project):
 def workers(controller):
     with contextlib.suppress(psutil.Error):
         for child in psutil.Process(controller.pid).children(recursive=True):
-            if (arguments := child.cmdline())[1:3] == ["-m", "seldflow.runtime.worker"]:
-                yield child, arguments[3], arguments[4]
+            if (arguments := child.cmdline())[1:4] == ["-I", "-S", client.__file__]:
+                yield child, arguments[5], arguments[6]
 
 
 def watch(project, on_worker):

@@ -26,6 +26,7 @@ from seldflow.video.openmmlab_environment import environment_prefix
 from seldflow.video.people import read_people
 
 pytestmark = pytest.mark.integration
+CONDA = Path(__file__).parents[2] / ".envs/conda"
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +106,8 @@ def test_another_models_checkpoint_is_refused(small, tmp_path):
         MmposePose(settings, settings.weights, "auto")
 
 
-def test_the_back_ends_run_through_the_workflow(photos, small, tmp_path):
+@pytest.mark.parametrize("deployment", ["setup-openmmlab", "--sdm conda"])
+def test_the_back_ends_run_through_the_workflow(photos, small, tmp_path, deployment):
     image = cv2.resize(photos[0][0], (640, 320))
     for split, stem in (("train", "fold3_room1_mix001"), ("test", "fold4_room2_mix001")):
         paths = {
@@ -123,6 +125,11 @@ def test_the_back_ends_run_through_the_workflow(photos, small, tmp_path):
     (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
     command = [Path(sys.executable).with_name("seldflow"), "run", "--cores", "2", "features"]
     environment = os.environ | {"SELDFLOW_OPENMMLAB": str(environment_prefix())}
+    if deployment == "--sdm conda":
+        if not CONDA.is_dir():
+            pytest.skip("run .ci/video.sh")
+        command += ["--sdm", "conda", "--conda-prefix", CONDA.with_name("deployed")]
+        environment |= {"SELDFLOW_OPENMMLAB": "/nowhere", "PATH": f"{CONDA}/condabin:{os.environ['PATH']}"}
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     people, made = read_people(next(tmp_path.glob("cache/keypoints/*/*.h5")))

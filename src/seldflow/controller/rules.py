@@ -1,5 +1,6 @@
 """The functions behind the rules' directives."""
 
+import inspect
 import os
 import re
 import shlex
@@ -39,6 +40,13 @@ def _stopping() -> Iterator[None]:
         sys.exit(1)
 
 
+def _directive(function: Function) -> Function:
+    """Snakemake asks for a function's signature at each call, so it is worked out once."""
+    stopping = _stopping()(function)
+    stopping.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]
+    return stopping
+
+
 class Flow:
     """One project in a Snakefile. `names` are the globals of our Snakefile, which a `module` gives its own.
 
@@ -47,7 +55,7 @@ class Flow:
 
     def __init__(self, names: Mapping[str, Any]) -> None:
         self._workflow, self._checkpoints = names["workflow"], names["checkpoints"]
-        self._ancient = names["ancient"]
+        self._ancient, self._unpack = names["ancient"], names["unpack"]
         self._rule_names: dict[str, str] = {}
         self._patterns: dict[str, str] = {}
         self.comes_first = not self._workflow.rules
@@ -152,36 +160,33 @@ class Flow:
         path = os.fspath(need.output.relative_to(self._root) if self._root.parts else need.output)
         return path if awaited else self._ancient(path)
 
-    def inputs(self, rule: str, **stages: str) -> dict[str, Function]:
-        """For each name, the outputs of those stages (apart by spaces) that a job of `rule` reads."""
+    def inputs(self, rule: str, **stages: str) -> Any:
+        """Under each name, the outputs of those stages (apart by spaces) that a job of `rule` reads."""
+        wanted = {name: text.split() for name, text in stages.items()}
 
-        def reader(wanted: list[str], is_first: bool) -> Function:
-            def files(wildcards: Any) -> list[Any]:
-                if not self.controls:
-                    return []
-                with _stopping():
-                    job = self._job(rule, wildcards)
-                    if is_first and job.pending:
-                        self._run.check_place(job)
-                        self._insist(os.fspath(job.output))
-                needs = (need for need in job.needs if need.stage in wanted)
-                return [self._as_input(need, job.pending and need.pending) for need in needs]
+        def files(wildcards: Any) -> dict[str, list[Any]]:
+            if not self.controls:
+                return {}
+            job = self._job(rule, wildcards)
+            if pending := job.pending:
+                self._run.check_place(job)
+                self._insist(os.fspath(job.output))
+            return {
+                name: [self._as_input(n, pending and n.pending) for n in job.needs if n.stage in among]
+                for name, among in wanted.items()
+            }
 
-            return files
-
-        named = enumerate((stages or {"none": ""}).items())
-        return {name: reader(text.split(), not number) for number, (name, text) in named}
+        return self._unpack(_directive(files))
 
     def target(self, target: Target) -> Function:
         """The cache files of `features`, or the weights of `download`."""
 
         def files(wildcards: Any) -> list[Any]:
-            with _stopping():
-                self._prepare()
-                job = self._run.plan(target)
+            self._prepare()
+            job = self._run.plan(target)
             return [self._as_input(job, job.pending)] if job.needs else []
 
-        return files
+        return _directive(files)
 
     def experiments(self, *, adapted: bool | None = None) -> str:
         """A pattern for their names. Those that a config no longer has match too, and are then refused."""
@@ -205,14 +210,20 @@ class Flow:
             return frozen_request(Path(self._output(rule, wildcards)))
         # A job that waits for the checkpoint is not planned yet.
         job = self._run.jobs.get(self._output(rule, wildcards))
-        with _stopping():
-            return self._run.request(job) if job else requests.Request()
+        return self._run.request(job) if job else requests.Request()
+
+    @staticmethod
+    def is_local(rule: str) -> bool:
+        return STAGES[_stage_of(rule)].local
 
     def threads(self, rule: str) -> Function:
-        return lambda wildcards: self._request(rule, wildcards).cores
+        return _directive(lambda wildcards: self._request(rule, wildcards).cores)
 
     def resources(self, rule: str) -> dict[str, Any]:
-        """Each retry gets more memory and time."""
+        """On a cluster, each retry gets more memory and time."""
+        stage = STAGES[_stage_of(rule)]
+        if stage.local:
+            return {"mem_mb": stage.mem_mb}
 
         def partition_in(resources: Any, wildcards: Any, rulename: str) -> str | None:
             if not resources or "slurm_partition" not in resources:
@@ -233,14 +244,16 @@ class Flow:
             chosen = partition_in(self._workflow.get_rule(rulename).resources, wildcards, rulename)
             return min(wanted, requests.longest_minutes(self._config.project, chosen))
 
-        resources = {
-            "mem_mb": lambda wildcards, attempt: self._request(rule, wildcards).mem_mb * 2 ** (attempt - 1),
-            "runtime": runtime,
-            "nodes": 1,
-        }
-        if STAGES[_stage_of(rule)].network:
-            resources |= {"gpu": lambda w: self._request(rule, w).gpus, "slurm_partition": partition}
-        return resources
+        def memory(wildcards: Any, attempt: int) -> int:
+            return self._request(rule, wildcards).mem_mb * 2 ** (attempt - 1)
+
+        functions: dict[str, Function] = {"mem_mb": memory, "runtime": runtime}
+        if stage.network:
+            functions |= {
+                "gpu": lambda wildcards: self._request(rule, wildcards).gpus,
+                "slurm_partition": partition,
+            }
+        return {"nodes": 1, **{name: _directive(function) for name, function in functions.items()}}
 
     def params(self, rule: str) -> dict[str, Function]:
         """They take `input`, which keeps Snakemake from running a job again because they changed."""
@@ -256,7 +269,7 @@ class Flow:
             job = self._run.jobs.get(self._output(rule, wildcards)) if self.controls else None
             return job.title if job else ""
 
-        return {"worker": worker, "title": title}
+        return {"worker": _directive(worker), "title": _directive(title)}
 
     def if_openmmlab(self, environment: str) -> Function:
         """That environment, for the jobs of `keypoints` that run mmdet or mmpose."""
@@ -264,7 +277,7 @@ class Flow:
         def chosen(wildcards: Any) -> str | None:
             return environment if self._request("keypoints", wildcards).openmmlab else None
 
-        return chosen
+        return _directive(chosen)
 
     def openmmlab_variable(self, wildcards: Any, input: Any) -> str:
         """The worker runs in our own Python, and starts OpenMMLab's from the environment that is active."""

@@ -15,11 +15,13 @@ class Stage(NamedTuple):
     """The time limit on a cluster, before the share that grows with the work."""
     network: bool = False
     """Whether it runs a neural network, and so gets a GPU and several threads."""
+    local: bool = False
+    """Whether it runs where Snakemake does: it needs the internet, or less time than a cluster's queue."""
 
 
 STAGES = {
-    "prepare": Stage(),
-    "weights": Stage(mem_mb=500),
+    "prepare": Stage(local=True),
+    "weights": Stage(mem_mb=500, local=True),
     "clips": Stage(mem_mb=2000),
     "tags": Stage(mem_mb=4000, network=True),
     "selection": Stage(mem_mb=2000),
@@ -29,14 +31,14 @@ STAGES = {
     "labels": Stage(mem_mb=500),
     "keypoints": Stage(mem_mb=6000, minutes=120, network=True),
     "gaussians": Stage(),
-    "index": Stage(mem_mb=500),
+    "index": Stage(mem_mb=500, local=True),
     "train": Stage(jobs="per file", mem_mb=12000, network=True),
     "predict": Stage(jobs="per file", mem_mb=3000, network=True),
-    "merge": Stage(jobs="per file"),
-    "decode": Stage(revision=2, jobs="per file"),
-    "score": Stage(revision=2, jobs="per file"),
+    "merge": Stage(jobs="per file", local=True),
+    "decode": Stage(revision=2, jobs="per file", local=True),
+    "score": Stage(revision=2, jobs="per file", local=True),
     "report": Stage(revision=2, jobs="per file", mem_mb=2000),
-    "publish": Stage(jobs="published", mem_mb=200),
-    "summary": Stage(jobs="published", mem_mb=500),
-    "results": Stage(jobs="published", mem_mb=200),
+    "publish": Stage(jobs="published", mem_mb=200, local=True),
+    "summary": Stage(jobs="published", mem_mb=500, local=True),
+    "results": Stage(jobs="published", mem_mb=200, local=True),
 }
