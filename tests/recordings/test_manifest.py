@@ -71,7 +71,7 @@ def test_a_copy_within_a_split_counts_once_also_for_a_colleague(project):
     )
     with chdir(project.folder):
         run_missing(project.plan("features").graph)
-        plan.graph.inventory.publish([])
+        plan.graph.inventory.publish()
     (project / "data").rename(project / "away")
     assert keys(project.plan(), "train") == keys(before, "train")
 

@@ -69,7 +69,7 @@ def test_only_audio_that_is_read_in_another_way_gets_another_key(tmp_path):
 
     project.change(datasets=[{"path": "data"}])
     run_missing(graph)
-    graph.inventory.publish([])
+    graph.inventory.publish()
     for name in ("data", ".seldflow"):
         shutil.rmtree(name)
     assert own_arguments(project.plan("features").graph, "audio_features", "audio") == expected

@@ -245,3 +245,22 @@ def test_the_jiang_preset_plans_its_tables_on_a_dataset_shaped_like_starss23(tmp
     assert sizes == {"RC+DA1": 90, "RC+DA2": 1290, "RC+DA5": 78, "T4-S3": 78}
     assert training["T4"] in training["T4-S3"].needs
     assert training["T3-S3+VGDF"] is training["T3-S3"]
+
+
+def test_a_video_model_is_scored_only_where_there_is_video(project):
+    videos = sorted((project / "data/demo/video_dev/dev-test-demo").iterdir())
+    videos[0].unlink()
+    plan = project.plan()
+    assert [len(plan.systems[name, 0].recordings["test"]) for name in ("teacher", "student")] == [2, 1]
+    notes = {row["experiment"]: row["notes"] for row in plan.graph.tasks[-2].arguments.resolved["rows"]}
+    assert "only 1 of 2 test recordings have labels, video and" in notes["student"]
+    videos[1].unlink()
+    with pytest.raises(
+        SeldflowError, match="student, seed 0: its model uses video, and no test recording has any"
+    ):
+        project.plan()
+    project.write(
+        project.config | {"experiments": {"fused": {"decoding": {"fusion": True}}}, "compare": None}
+    )
+    with pytest.raises(SeldflowError, match="fusion needs video, and no test recording has any"):
+        project.plan()

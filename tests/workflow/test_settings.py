@@ -51,7 +51,7 @@ SPECIAL = {
     "video.keypoints.pose.name": "hrnet",
     "events.sources.audioset.kind": ("folders", {}, {"events.sources.audioset": {"path": "data/demo", "folders": {"mic_eval": "Bell"}}}),
     "events.sources.audioset.path": "data/demo/mic_eval",
-    "events.sources.audioset.tables": [FILE],
+    "events.sources.audioset.tables": ["other.tsv"],
     "events.sources.audioset.filter": False,
     "events.sources.audioset.folders": ({"mic_eval": "Clapping"}, {"events.sources.audioset": SOUNDS["events.sources.more"]}),
     "events.class_ids": {"Bell": ["/m/0gy1t2s"]},
@@ -129,6 +129,7 @@ def base(built, tmp_path_factory):
     project = built.copy(tmp_path_factory.mktemp("settings") / "project")
     (project / "a.py").write_text("a = 1")
     (project / "b.py").write_text("b = 1")
+    (project / "other.tsv").write_text((project / OTHER_FILE).read_text() + "\n")
     for name in ("foa/fold1_room1_mix001.wav", "metadata/fold1_room1_mix001.csv"):
         (project / "official" / name).parent.mkdir(parents=True)
         (project / "official" / name).write_text(name)
@@ -153,6 +154,7 @@ def test_a_setting_reruns_exactly_its_stage_and_what_follows(base, path, field):
             break
     # A new task that needs no other new one is where the change enters.
     causes = {task for task in new if task.step.stage != "weights"}
-    entries = {task.step.stage for task in causes if not causes.intersection(task.needs)} - {"index"}
+    entries = {task.step.stage for task in causes if not causes.intersection(task.needs)}
+    entries -= {"index", "publish"}  # both note settings down
     assert entries == STAGES[max((prefix for prefix in STAGES if path.startswith(prefix)), key=len)]
     assert all(task in new for task in after.values() if new.intersection(task.needs))

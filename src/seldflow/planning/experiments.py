@@ -102,10 +102,10 @@ def _require_video(graph: Graph, title: str, recordings: list[Planned]) -> None:
             f"Experiment {title}: its model uses video, and no test recording has any: "
             f"{some([r['name'] for r in tested])}. Add their videos."
         )
-    if left_out := [r["name"] for r in recordings if not r["video"] and not r["synthetic"]]:
+    if left_out := [r["name"] for r in recordings if not r["video"] and r["split"] in ("test", "eval")]:
         graph.inventory.warnings.append(
-            f"{len(left_out)} recording(s) have no video, and are left out of the experiments with a video "
-            f"model: {some(left_out)}."
+            f"{len(left_out)} test or eval recording(s) have no video, so no video model predicts "
+            f"them: {some(left_out)}."
         )
 
 

@@ -14,7 +14,7 @@ from seldflow.errors import SeldflowError
 from seldflow.files import seals
 from seldflow.files.atomic import write_text
 from seldflow.files.hashing import signature
-from seldflow.runtime.progress import name_task, track
+from seldflow.runtime.progress import naming_task, track
 
 
 class Order(NamedTuple):
@@ -66,8 +66,8 @@ def carry_out(stage: str, order: Order) -> None:
         order.stamp.unlink(missing_ok=True)
     if order.sealed and not order.output.exists():
         seals.seal_path(order.output).unlink(missing_ok=True)
-    name_task(order.name)
-    import_module(f"seldflow.jobs.{stage}").run(order.output, **order.arguments)
+    with naming_task(order.name):
+        import_module(f"seldflow.jobs.{stage}").run(order.output, **order.arguments)
     try:
         order.check_sources()
     except SeldflowError:

@@ -4,15 +4,21 @@ import os
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sized
+from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
 _LOG_EVERY_S = 20
 
 
-def name_task(name: str) -> None:
+@contextmanager
+def naming_task(name: str) -> Iterator[None]:
     """Names are in no key, so like the device they travel in the environment, to child processes too."""
     os.environ["SELDFLOW_TASK"] = name
+    try:
+        yield
+    finally:
+        del os.environ["SELDFLOW_TASK"]
 
 
 def task_name() -> str:
