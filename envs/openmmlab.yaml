@@ -2,7 +2,6 @@
 # The script beside it adds mmpose without its dependencies, which this format cannot express.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.10
   - mmcv=2.1.0  # mmdet 3.3 refuses 2.2

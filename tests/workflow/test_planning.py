@@ -254,6 +254,7 @@ def test_a_video_model_is_scored_only_where_there_is_video(project):
     assert [len(plan.systems[name, 0].recordings["test"]) for name in ("teacher", "student")] == [2, 1]
     notes = {row["experiment"]: row["notes"] for row in plan.graph.tasks[-2].arguments.resolved["rows"]}
     assert "only 1 of 2 test recordings have labels, video and" in notes["student"]
+    assert "video in 1 of 1 scored" in notes["student"]
     videos[1].unlink()
     with pytest.raises(
         SeldflowError, match="student, seed 0: its model uses video, and no test recording has any"

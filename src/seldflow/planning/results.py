@@ -89,14 +89,14 @@ def _notes(config: Config, caches: Caches, name: str, system: System) -> str:
             helpers["tagger"] = experiment.events.tagger.name
     stand_ins = sorted(role for role, network in helpers.items() if network.startswith("seldflow.demo."))
     notes = [f"demo models: {' '.join(stand_ins)}"] * bool(stand_ins)
-    scored = sum(bool(recording["labels"]) for recording in system.recordings.get("test", {}).values())
-    if scored < (total := sum(recording.split == "test" for _, recording in caches.manifest)):
-        needed = "labels, video and" if config.experiments[name].model.video else "both labels and"
-        notes.append(f"only {scored} of {total} test recordings have {needed} this audio format")
-    if config.experiments[name].decoding.fusion:
-        tested = system.recordings.get("test", {})
-        if blind := sum(r.name in tested and not r.video for _, r in caches.manifest):
-            notes.append(f"{blind} test recording(s) have no video to be fused with")
+    tested = [recording for _, recording in caches.manifest if recording.split == "test"]
+    scored = [r for r in tested if r.labels and r.name in system.recordings.get("test", {})]
+    own = config.experiments[name]
+    if len(scored) < len(tested):
+        needed = "labels, video and" if own.model.video else "both labels and"
+        notes.append(f"only {len(scored)} of {len(tested)} test recordings have {needed} this audio format")
+    if scored and (own.model.video or own.decoding.fusion):
+        notes.append(f"video in {sum(bool(r.video) for r in scored)} of {len(scored)} scored recordings")
     return "; ".join(notes + ["checkpoint chosen on the test split"] * chosen_on_test)
 
 
