@@ -4,8 +4,13 @@ import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from factories import write_dataset
 from projects import Project, paused_training, small_project
+
+from seldflow.files import seals
+from seldflow.reporting.published import refuse_foreign, set_aside_changes
+from seldflow.runtime.orders import Order, carry_out
 
 
 def visible_files(*folders):
@@ -131,3 +136,20 @@ def test_a_project_of_format_1_is_taken_over_without_extracting_or_training(smal
     assert "\ntrain " not in small.output
     assert small.summary().equals(before)
     assert not list(small.folder.glob("results/**/*.kept-*"))
+
+
+def test_what_a_killed_job_left_in_results_is_still_known_as_ours(tmp_path, monkeypatch):
+    def die(*arguments):
+        raise KeyboardInterrupt
+
+    (tmp_path / "keyed.json").write_text("{}")
+    output, origins = tmp_path / "results/test_scores.json", {"test_scores.json": tmp_path / "keyed.json"}
+    monkeypatch.setattr(seals, "write_seal", die)
+    with pytest.raises(KeyboardInterrupt):
+        carry_out(
+            "publish",
+            Order("", "key", output, (), None, {"origins": origins}, {}, sealed=True, published=True),
+        )
+    refuse_foreign([output])
+    set_aside_changes([output])
+    assert visible_files(tmp_path / "results") == {output}

@@ -14,6 +14,8 @@ from seldflow.files.hashing import hash_file, hash_value
 from seldflow.files.records import read_json, read_record, write_record
 
 SEALS = ".*.seal"
+UNFINISHED = "unfinished"
+"""In place of a hash, for a file or folder that a job was writing."""
 SNAKEMAKES_MARK = ".snakemake_timestamp"
 
 
@@ -67,6 +69,12 @@ def hashes_of(
 
 def write_seal(output: Path, files: Sequence[Path], key: str, inputs: dict[str, str | None]) -> None:
     write_record(seal_path(output), Seal(key, hashes_of(output, files), inputs)._asdict())
+
+
+def mark_unfinished(output: Path, parts: Sequence[Path]) -> None:
+    """So that what a killed job leaves among users' files is still known to be ours."""
+    names = (os.path.relpath(path, output.parent) for path in (output, *parts))
+    write_record(seal_path(output), Seal("", dict.fromkeys(names, UNFINISHED), {})._asdict())
 
 
 def sealed_files(output: Path, seal: Seal) -> dict[Path, str]:

@@ -157,6 +157,7 @@ def order_for(task: Task, *, remake: bool = False) -> Order:
         watched={source.file: seen[os.fspath(source.file)][0] for source in task.sources},
         remake=remake,
         sealed=task.sealed,
+        published=STAGES[task.step.stage].jobs == "published",
         reads=reads + [(part.task.output, part.path) for part in parts],
         follows={need.key: need.output for need in task.follows},
     )

@@ -41,6 +41,8 @@ def set_aside_changes(places: Sequence[Path]) -> None:
     """Before `places` are replaced, move what users edited or added in them to `<name>.kept-N`."""
     written = _written_in(places[0].parent)
     for place in places:
+        if seals.UNFINISHED in written.get(place, ()):
+            continue
         changed = [file for file in seals.files_in([place]) if hash_file(file) not in written.get(file, ())]
         if not changed:
             continue

@@ -31,6 +31,7 @@ class Order(NamedTuple):
     remake: bool = False
     """Whether an output that exists is made again."""
     sealed: bool = False
+    published: bool = False
     reads: Sequence[tuple[Path, Path]] = ()
     """Each sealed output that it reads, and the file or folder of it."""
     follows: Mapping[str, Path] = {}
@@ -64,7 +65,9 @@ def carry_out(stage: str, order: Order) -> None:
     }
     if order.stamp:
         order.stamp.unlink(missing_ok=True)
-    if order.sealed and not order.output.exists():
+    if order.published:
+        seals.mark_unfinished(order.output, order.parts)
+    elif order.sealed and not order.output.exists():
         seals.seal_path(order.output).unlink(missing_ok=True)
     with naming_task(order.name):
         import_module(f"seldflow.jobs.{stage}").run(order.output, **order.arguments)
