@@ -1,0 +1,83 @@
+"""Settings of microphone arrays, and the presets."""
+
+import math
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from seldflow.config.base import Settings
+
+Point = tuple[float, float, float]
+MAX_MICROPHONES = 64
+_LARGEST_M = 2.0
+
+
+class ArrayGeometry(Settings):
+    microphones_m: tuple[Point, ...] = Field(
+        min_length=2,
+        max_length=MAX_MICROPHONES,
+        description="Each channel's [x, y, z] in metres: x to the front, y to the left, z up.",
+    )
+    baffle: Literal["open", "rigid"] = Field(
+        "open", description="`rigid` for microphones on the surface of a hard sphere around the origin."
+    )
+    directivity: Literal["omni", "cardioid"] = Field("omni", description="Of each microphone.")
+    facing: tuple[Point, ...] | None = Field(
+        None, description="Where each cardioid points. By default, away from the array's centre."
+    )
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        points = self.microphones_m
+        if max(math.dist(a, b) for a in points for b in points) > _LARGEST_M:
+            raise ValueError(f"the array is over {_LARGEST_M:g} m across. Give `microphones_m` in metres")
+        if self.facing and (self.directivity == "omni" or len(self.facing) != len(points)):
+            raise ValueError("`facing` is for cardioids, and needs a direction for each microphone")
+        if len(set(zip(points, self.facing or points, strict=True))) < len(points):
+            raise ValueError("two microphones are in the same place")
+        radii = [math.hypot(*point) for point in points]
+        if self.baffle == "rigid" and min(radii) < 0.98 * max(radii):
+            raise ValueError("on a rigid sphere, all microphones must be equally far from the origin")
+        return self
+
+
+def _on_sphere(radius_m: float, azimuths_deg: str, elevations_deg: str) -> tuple[Point, ...]:
+    azimuths, elevations = (map(math.radians, map(float, t.split())) for t in (azimuths_deg, elevations_deg))
+    return tuple(
+        (radius_m * math.cos(a) * math.cos(e), radius_m * math.sin(a) * math.cos(e), radius_m * math.sin(e))
+        for a, e in zip(azimuths, elevations, strict=True)
+    )
+
+
+_RESPEAKER_M = 0.02285
+_EIGENMIKE_AZIMUTHS = (
+    "0 32 0 328 0 45 69 45 0 315 291 315 91 90 90 89 180 212 180 148 180 225 249 225 180 135 111 135 269 270 "
+    "270 271"
+)
+_EIGENMIKE_ELEVATIONS = (
+    "21 0 -21 0 58 35 0 -35 -58 -35 0 35 69 32 -31 -69 21 0 -21 0 58 35 0 -35 -58 -35 0 35 69 32 -32 -69"
+)
+PRESETS = {
+    "starss": ArrayGeometry(
+        microphones_m=_on_sphere(0.042, "45 -45 135 -135", "35 -35 -35 35"), baffle="rigid"
+    ),
+    "a-format": ArrayGeometry(
+        microphones_m=_on_sphere(0.0147, "45 -45 135 -135", "35.264 -35.264 -35.264 35.264"),
+        directivity="cardioid",
+    ),
+    "eigenmike-32": ArrayGeometry(
+        microphones_m=_on_sphere(0.042, _EIGENMIKE_AZIMUTHS, _EIGENMIKE_ELEVATIONS), baffle="rigid"
+    ),
+    "respeaker-4": ArrayGeometry(
+        microphones_m=tuple(
+            (x * _RESPEAKER_M, y * _RESPEAKER_M, 0) for x, y in ((1, 1), (-1, 1), (-1, -1), (1, -1))
+        )
+    ),
+    "stereo": ArrayGeometry(
+        microphones_m=((0, 0, 0), (0, 0, 0)), directivity="cardioid", facing=((0, 1, 0), (0, -1, 0))
+    ),
+}
+ArrayChoice = (
+    Literal["starss", "a-format", "eigenmike-32", "respeaker-4", "stereo", "unknown"] | ArrayGeometry
+)
+"""What a dataset's `array` and `--array` take."""
