@@ -5,28 +5,37 @@ import numpy as np
 from seldflow.config.inference import DEFAULT_THRESHOLD
 from seldflow.recordings.labels import Labels
 from seldflow.spatial.directions import angle_between_deg
+from seldflow.spatial.folding import fold
 
 _PAIRS = ((0, 1), (1, 2), (2, 0))
 _BLOCK_FRAMES = 2_000
 
 
 def decode(
-    outputs: np.ndarray, thresholds: float | np.ndarray = DEFAULT_THRESHOLD, unify_deg: float = 15
+    outputs: np.ndarray,
+    thresholds: float | np.ndarray = DEFAULT_THRESHOLD,
+    unify_deg: float = 15,
+    span: np.ndarray | None = None,
 ) -> Labels:
-    """One row per track whose activity exceeds the threshold, which may be one per class."""
+    """One row per track whose activity exceeds the threshold, which may be one per class.
+
+    With the `span` of a flat array or a line, tracks are folded first, so that mirror images are one event.
+    """
     starts = range(0, max(len(outputs), 1), _BLOCK_FRAMES)
     blocks = [
-        _decode_block(outputs[n : n + _BLOCK_FRAMES], n, thresholds, unify_deg).columns() for n in starts
+        _decode_block(outputs[n : n + _BLOCK_FRAMES], n, thresholds, unify_deg, span).columns()
+        for n in starts
     ]
     return Labels(**{name: np.concatenate([block.pop(name) for block in blocks]) for name in list(blocks[0])})
 
 
 def _decode_block(
-    outputs: np.ndarray, start: int, thresholds: float | np.ndarray, unify_deg: float
+    outputs: np.ndarray, start: int, thresholds: float | np.ndarray, unify_deg: float, span: np.ndarray | None
 ) -> Labels:
     active = outputs[..., 0] > np.asarray(thresholds, np.float32)
     frame, class_index = np.nonzero(active.any(axis=1))
     values, active = outputs[frame, :, class_index, 1:].astype(float), active[frame, :, class_index]
+    values[..., :3] = fold(values[..., :3], span)
     if outputs.shape[1] > 1:
         _unify(values, active, unify_deg)
     cell, track = np.nonzero(active)

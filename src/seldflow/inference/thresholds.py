@@ -1,6 +1,7 @@
 """A threshold for each class, tuned on validation data."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 import numpy as np
 
@@ -13,14 +14,25 @@ _CANDIDATES = np.arange(2, 19) / 20
 
 
 def tune_thresholds(
-    pairs: Sequence[tuple[np.ndarray, Labels]], default: float, unify_deg: float, edition: str = "2023"
+    pairs: Sequence[tuple[np.ndarray, Labels]],
+    default: float,
+    unify_deg: float,
+    edition: str = "2023",
+    spans: Sequence[np.ndarray | None] = (),
 ) -> np.ndarray:
-    """From raw outputs and their labels. In a tie, and for an absent class, the nearest to `default` wins."""
+    """From raw outputs and their labels. In a tie, and for an absent class, the nearest to `default` wins.
+
+    `spans` has, for each pair, the span of a flat array or a line, or None.
+    """
+    cases = [(out, truth.folded(span), span) for (out, truth), span in zip_longest(pairs, spans)]
     n_classes = pairs[0][0].shape[2]
     candidates = np.array(sorted({default, *_CANDIDATES}, key=lambda value: abs(value - default)))
     costs = []
     for threshold in candidates:
-        counts = [count(decode(out, threshold, unify_deg), truth, n_classes, edition) for out, truth in pairs]
+        counts = [
+            count(decode(out, threshold, unify_deg, span), truth, n_classes, edition)
+            for out, truth, span in cases
+        ]
         costs.append(_costs(np.sum(counts, axis=0), edition))
     return candidates[np.argmin(costs, axis=0)]
 

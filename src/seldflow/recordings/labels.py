@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from seldflow.spatial.directions import to_angles, to_vectors
+from seldflow.spatial.folding import fold
 from seldflow.spatial.swaps import Swap
 
 
@@ -61,6 +62,13 @@ class Labels:
         rank = np.empty(len(self), dtype=np.int64)
         rank[order] = position - np.maximum.accumulate(np.where(first, position, 0))
         return rank
+
+    def folded(self, span: np.ndarray | None) -> "Labels":
+        """As an array with this span hears them. See `spatial.folding.fold`."""
+        if span is None or len(span) == 3:
+            return self
+        azimuth, elevation = to_angles(fold(self.vectors(), span))
+        return replace(self, azimuth_deg=azimuth, elevation_deg=elevation)
 
     def swapped(self, swap: Swap) -> "Labels":
         azimuth, elevation = swap.angles(self.azimuth_deg, self.elevation_deg)

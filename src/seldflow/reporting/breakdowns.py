@@ -42,12 +42,18 @@ def read_predictions(run: Result, names: Sequence[str], classes: Sequence[str]) 
     return read_label_files(paths, classes, dialect="baseline2024", predictions=True)
 
 
+def as_scored(run: Result, name: str, references: Labels) -> Labels:
+    """Folded, if that recording's array is flat or a line. The workflow's predictions already are."""
+    span = run.test.get("spans", {}).get(name)
+    return references.folded(np.array(span)) if span else references
+
+
 def by_polyphony(run: Result, truth: Mapping[str, Labels], classes: Sequence[str]) -> dict[str, float | None]:
     """Each second counts by the most labelled sources that sound at once in it."""
     groups: dict[str, list[np.ndarray]] = {name: [] for name in POLYPHONIES}
     names = list(run.test["counts"])
     for name, found in zip(names, read_predictions(run, names, classes), strict=True):
-        wanted = truth[name]
+        wanted = as_scored(run, name, truth[name])
         length = scored_frames(found, wanted)
         levels = [np.minimum(_most_sources(wanted, side.frame), len(POLYPHONIES)) for side in (found, wanted)]
         for level, group in enumerate(groups.values(), 1):

@@ -103,7 +103,7 @@ def _timelines(run: Result, truth: Mapping[str, Any], classes: Sequence[str]) ->
     worst = breakdowns.worst_recordings(run, _WORST_SHOWN)
     found = breakdowns.read_predictions(run, [name for name, _ in worst], classes)
     return [
-        (name, seld, figures.timeline(truth[name], events, classes))
+        (name, seld, figures.timeline(breakdowns.as_scored(run, name, truth[name]), events, classes))
         for (name, seld), events in zip(worst, found, strict=True)
     ]
 

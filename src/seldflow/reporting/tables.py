@@ -12,6 +12,7 @@ from typing import Any
 
 from seldflow.files.atomic import write_text
 from seldflow.files.tables import write_table
+from seldflow.scoring.notes import caveats
 
 METRICS = ("ER", "F", "LE", "LR", "SELD")
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -48,7 +49,7 @@ class Result:
             missed = f"{len(absent)} class(es) absent from the test labels count as missed"
             if (seld := self.test["present_classes"]["SELD"]) is not None:
                 missed += f", and SELD over the others is {show(seld)}"
-        return "; ".join(filter(None, [self.notes, missed]))
+        return "; ".join(filter(None, [self.notes, *caveats(self.test), missed]))
 
     def _read(self, split: str) -> dict[str, Any]:
         return json.loads(self.scores[split].read_bytes()) if split in self.scores else {}

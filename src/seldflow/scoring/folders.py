@@ -13,6 +13,7 @@ from seldflow.errors import SeldflowError, some
 from seldflow.files.listing import list_files
 from seldflow.recordings.label_files import read_label_files
 from seldflow.recordings.labels import Labels
+from seldflow.scoring.ambiguity import count_folded
 from seldflow.scoring.counts import count
 from seldflow.scoring.metrics import summarize
 
@@ -46,8 +47,13 @@ def score_pairs(
     jackknife: bool,
     dialect: str | None,
     reference_dialects: Mapping[Path, str | None],
+    spans: Mapping[Path, np.ndarray] | None = None,
 ) -> dict[str, Any]:
-    """`pairs` has each prediction file's reference. A dialect of None leaves it to the values."""
+    """`pairs` has each prediction file's reference. A dialect of None leaves it to the values.
+
+    `spans` has, by reference, those of flat arrays and lines, by which both sides are folded.
+    """
+    spans = spans or {}
     distance = edition == "2024"
     read: dict[Path, Labels] = {}
     for name in dict.fromkeys(reference_dialects.values()):
@@ -66,8 +72,11 @@ def score_pairs(
     if distance:
         for path, rows in zip([*pairs, *pairs.values()], [*found, *wanted], strict=True):
             require_distance(rows, str(path))
-    counts = np.array([count(*pair, len(classes), edition) for pair in zip(found, wanted, strict=True)])
-    return summarize(counts, classes, edition, jackknife=jackknife)
+    counts = [
+        count(events.folded(span), references.folded(span), len(classes), edition)
+        for events, references, span in zip(found, wanted, map(spans.get, pairs.values()), strict=True)
+    ]
+    return summarize(np.array(counts), classes, edition, jackknife=jackknife) | count_folded(spans.values())
 
 
 def require_distance(labels: Labels, origin: str) -> None:
