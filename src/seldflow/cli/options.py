@@ -21,6 +21,14 @@ Ambisonics = Annotated[
     Literal["auto", "acn-sn3d", "acn-n3d", "fuma"] | None,
     typer.Option(help="The convention of FOA files. Default: the project's, else auto."),
 ]
+Array = Annotated[
+    str | None,
+    typer.Option(
+        help="The microphone array: starss, a-format, eigenmike-32, respeaker-4, stereo, unknown, or a "
+        "geometry, as a YAML or JSON file or as text."
+    ),
+]
+"""`config.arrays.parse_array` reads it."""
 Classes = Annotated[
     str | None,
     typer.Option(

@@ -1,11 +1,14 @@
 """Settings of microphone arrays, and the presets."""
 
 import math
-from typing import Literal, Self
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from seldflow.config.base import Settings
+from seldflow.config.yaml_files import parse_yaml, read_yaml
+from seldflow.errors import SeldflowError
 
 Point = tuple[float, float, float]
 MAX_MICROPHONES = 64
@@ -77,7 +80,53 @@ PRESETS = {
         microphones_m=((0, 0, 0), (0, 0, 0)), directivity="cardioid", facing=((0, 1, 0), (0, -1, 0))
     ),
 }
-ArrayChoice = (
-    Literal["starss", "a-format", "eigenmike-32", "respeaker-4", "stereo", "unknown"] | ArrayGeometry
-)
-"""What a dataset's `array` and `--array` take."""
+UNKNOWN = "unknown"
+ARRAY_FILE = "array.yaml"
+"""At the root of a dataset that says its own array, under the key `array`."""
+CHOICES = f"{', '.join(PRESETS)}, {UNKNOWN}, or a geometry as {{microphones_m: [[x, y, z], ...]}}"
+
+
+def _checked(value: Any) -> Any:
+    """Decides between a name and a geometry first, so that a fault is reported for one of them only."""
+    if not isinstance(value, str):
+        return ArrayGeometry.model_validate(value)
+    if value not in (*PRESETS, UNKNOWN):
+        raise ValueError(f"{value!r} is none of {CHOICES}")
+    return value
+
+
+ArrayChoice = Annotated[str | ArrayGeometry, BeforeValidator(_checked)]
+"""What a dataset's `array` and `--array` take: a preset's name, `unknown`, or a geometry."""
+
+
+def geometry_of(choice: ArrayChoice | None) -> ArrayGeometry | None:
+    """None for an array that is unknown, or not declared."""
+    return PRESETS.get(choice) if isinstance(choice, str) else choice
+
+
+def array_from(data: Any, origin: object) -> ArrayChoice:
+    """From plain data: a name, a geometry, or either under the key `array`. Errors name the `origin`."""
+    if isinstance(data, dict) and set(data) == {"array"}:
+        data = data["array"]
+    try:
+        return _checked(data)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = "".join(f"{part}: " for part in fault["loc"][:1])
+        raise SeldflowError(f"{origin}: {place}{fault['msg'].removeprefix('Value error, ')}.") from error
+    except ValueError as error:
+        raise SeldflowError(f"{origin}: {error}.") from error
+
+
+def array_as_data(choice: ArrayChoice) -> str | dict[str, Any]:
+    """What `array_from` reads back, as JSON data."""
+    return choice if isinstance(choice, str) else choice.model_dump(mode="json", exclude_defaults=True)
+
+
+def parse_array(text: str) -> ArrayChoice:
+    """What follows `--array`: a name, a YAML or JSON file, or the geometry itself."""
+    if "microphones_m" in text:
+        return array_from(parse_yaml(text, "--array"), "--array")
+    if text not in (*PRESETS, UNKNOWN) and Path(text).suffix:
+        return array_from(read_yaml(Path(text)), text)
+    return array_from(text, "--array")

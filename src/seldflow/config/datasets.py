@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from seldflow.config.arrays import CHOICES, ArrayChoice
 from seldflow.config.base import Ambisonics, Location, Settings
 
 
@@ -16,6 +17,9 @@ class DatasetSettings(Settings):
     ambisonics: Ambisonics = Field(
         "auto",
         description="Of its FOA files. `auto` is what a file declares, else acn-sn3d.",
+    )
+    array: ArrayChoice | None = Field(
+        None, description=f"What made its MIC files: {CHOICES}. The published datasets need none."
     )
     dialect: str | None = Field(None, description="The columns of its label files, where values cannot tell.")
     splits: dict[str, Literal["train", "validation", "test", "eval"]] = Field(

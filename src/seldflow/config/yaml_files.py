@@ -15,7 +15,11 @@ _Loader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    text = read_text(path, MAX_CONFIG_BYTES)
+    return parse_yaml(read_text(path, MAX_CONFIG_BYTES), path)
+
+
+def parse_yaml(text: str, path: Path | str) -> dict[str, Any]:
+    """`path` names the text's origin in errors."""
     try:
         _check_size(text, path)
         _check_keys(yaml.compose(text, _Loader), path)
@@ -30,7 +34,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return value or {}
 
 
-def _check_size(text: str, path: Path) -> None:
+def _check_size(text: str, path: Path | str) -> None:
     """Works on parser events, so that neither deep nesting nor aliases of aliases are ever built."""
     sizes: dict[str, int] = {}
     open_nodes: list[tuple[str | None, int]] = []
@@ -49,7 +53,7 @@ def _check_size(text: str, path: Path) -> None:
             raise SeldflowError(f"{path}: exceeds the limit of {MAX_DEPTH} levels or {MAX_VALUES:,} values.")
 
 
-def _check_keys(node: yaml.Node | None, path: Path) -> None:
+def _check_keys(node: yaml.Node | None, path: Path | str) -> None:
     if isinstance(node, yaml.MappingNode):
         seen = set()
         for key, value in node.value:

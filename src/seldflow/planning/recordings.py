@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from seldflow.config.arrays import array_as_data
 from seldflow.config.datasets import DatasetSettings
 from seldflow.config.project import Project
 from seldflow.errors import SeldflowError, some
@@ -22,7 +23,7 @@ from seldflow.recordings.layout import CLASS_LIST, listed_classes
 from seldflow.recordings.manifest import MEDIA, Manifest, Recording
 from seldflow.recordings.table import read_recordings_table
 
-_RARE_FIELDS = {"strict_labels": False, "samples": None, "also_in": ()}
+_RARE_FIELDS = {"strict_labels": False, "samples": None, "also_in": (), "array": None}
 """In the cache's record only where they have another value."""
 
 
@@ -88,7 +89,7 @@ def _input_name(dataset: DatasetSettings) -> str:
 def _read_dataset(
     inventory: Inventory, dataset: DatasetSettings, project: Project, problems: list[str]
 ) -> list[Recording[Source]]:
-    declared = {"dialect": dataset.dialect}
+    declared: dict[str, Any] = {"dialect": dataset.dialect, "array": dataset.array}
     if not dataset.path.exists():
         rows = inventory.recall(_input_name(dataset), dataset.path)
         return [Recording(**row | {m: Source(row[m], None) for m in MEDIA if row[m]}) for row in rows]
@@ -114,6 +115,8 @@ def _as_row(recording: Recording[Source]) -> dict[str, Any]:
     for name, usual in _RARE_FIELDS.items():
         if row[name] == usual:
             del row[name]
+    if recording.array:
+        row["array"] = array_as_data(recording.array)
     return row | {medium: row[medium].hash for medium in MEDIA if row[medium]}
 
 

@@ -1,5 +1,6 @@
 """Reading and writing audio, in blocks, at any rate and in any format that libsndfile or FFmpeg knows."""
 
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -8,6 +9,7 @@ import numpy as np
 import soundfile
 import soxr
 
+from seldflow.config.arrays import MAX_MICROPHONES
 from seldflow.errors import SeldflowError
 from seldflow.files.atomic import atomic
 from seldflow.recordings.containers.conventions import settle_convention
@@ -36,11 +38,18 @@ def open_audio(path: Path) -> Iterator[AudioFile]:
 
 
 def check_channels(path: Path, channels: int, audio_format: str) -> None:
-    order = round(channels**0.5) - 1
-    higher_order = audio_format == "foa" and order > 1 and (order + 1) ** 2 == channels
-    if channels != N_CHANNELS and not higher_order:
-        allowed = "4, or 9, 16 and so on for higher orders" if audio_format == "foa" else "4"
+    if audio_format == "foa":
+        fits = channels >= N_CHANNELS and math.isqrt(channels) ** 2 == channels
+        allowed = "4, or 9, 16 and so on for higher orders"
+    else:
+        fits, allowed = 2 <= channels <= MAX_MICROPHONES, f"2 to {MAX_MICROPHONES}"
+    if not fits:
         raise SeldflowError(f"{path}: has {channels} channel(s), and {audio_format.upper()} needs {allowed}.")
+
+
+def channels_read(file: AudioFile, audio_format: str) -> int:
+    """The first order of ambisonics, and every microphone."""
+    return N_CHANNELS if audio_format == "foa" else file.channels
 
 
 def convention_of(file: AudioFile, audio_format: str, ambisonics: str) -> str:
@@ -58,15 +67,15 @@ def length_at_sample_rate(file: AudioFile) -> int:
 def stream_spatial(
     file: AudioFile, audio_format: str, ambisonics: str = "auto", block: int = 1 << 17
 ) -> Iterator[np.ndarray]:
-    """Blocks (samples, 4) at 24 kHz: float32, or int16 where the file needs no conversion."""
+    """Blocks (samples, channels) at 24 kHz: float32, or int16 where the file needs no conversion."""
     path, convention = file.path, convention_of(file, audio_format, ambisonics)
-    resampler = (
-        None if file.samplerate == SAMPLE_RATE else soxr.ResampleStream(file.samplerate, SAMPLE_RATE, 4)
-    )
+    channels, resampler = channels_read(file, audio_format), None
+    if file.samplerate != SAMPLE_RATE:
+        resampler = soxr.ResampleStream(file.samplerate, SAMPLE_RATE, channels)
     as_stored = file.subtype == "PCM_16" and not resampler and convention == "acn-sn3d"
     for start in range(0, file.frames, block):
         wanted = min(block, file.frames - start)
-        samples = file.read(wanted, "int16" if as_stored else "float32", always_2d=True)[:, :N_CHANNELS]
+        samples = file.read(wanted, "int16" if as_stored else "float32", always_2d=True)[:, :channels]
         if len(samples) < wanted:
             raise SeldflowError(f"{path}: is truncated at {start / file.samplerate:.0f} s. Copy it again.")
         if not as_stored and not np.isfinite(samples).all():
@@ -81,10 +90,11 @@ def as_float(samples: np.ndarray) -> np.ndarray:
 
 
 def read_spatial(path: Path, audio_format: str, ambisonics: str = "auto") -> np.ndarray:
-    """A whole recording in the format "foa" or "mic", as float32 (samples, 4) at 24 kHz."""
+    """A whole recording in the format "foa" or "mic", as float32 (samples, channels) at 24 kHz."""
     with open_audio(path) as file:
         blocks = [as_float(block) for block in stream_spatial(file, audio_format, ambisonics)]
-        return np.concatenate([np.empty((0, N_CHANNELS), np.float32), *blocks])[: length_at_sample_rate(file)]
+        nothing = np.empty((0, channels_read(file, audio_format)), np.float32)
+        return np.concatenate([nothing, *blocks])[: length_at_sample_rate(file)]
 
 
 def write_audio(path: Path, audio: np.ndarray, rate: int = SAMPLE_RATE) -> None:

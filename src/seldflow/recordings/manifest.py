@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from seldflow.config.arrays import ArrayChoice
 from seldflow.files.hashing import Source
 
 File = TypeVar("File")
@@ -35,6 +36,8 @@ class Recording(Generic[File]):
     """The hashes of all files with its samples: none if it is silent. None stands for its own."""
     also_in: Sequence[str] = ()
     """The datasets whose copies of it were left out."""
+    array: ArrayChoice | None = None
+    """What made its MIC audio. None where nothing tells."""
 
 
 Manifest = list[tuple[str, Recording[Source]]]

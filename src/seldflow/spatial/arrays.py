@@ -1,10 +1,11 @@
 """Microphone arrays: their geometry, what they cannot tell apart, and how a plane wave reaches them."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
+from seldflow.config.arrays import ArrayChoice, geometry_of
 from seldflow.spatial.channels import SPEED_OF_SOUND_M_S
 
 Point = tuple[float, float, float]
@@ -75,6 +76,13 @@ class MicrophoneArray:
         if self.directivity == "cardioid":
             gains = gains * (0.5 + 0.5 * directions @ self.axes.T)[..., None]
         return gains
+
+
+@cache
+def array_of(choice: ArrayChoice | None) -> MicrophoneArray | None:
+    """None for an array that is unknown, or not declared."""
+    geometry = geometry_of(choice)
+    return MicrophoneArray(**geometry.model_dump()) if geometry else None
 
 
 def sphere_response(cosines: np.ndarray, frequencies_hz: np.ndarray, radius_m: float) -> np.ndarray:
