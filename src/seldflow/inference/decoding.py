@@ -1,4 +1,4 @@
-"""From raw outputs (frame, track, class, 5) to events."""
+"""From raw outputs (frame, track, class, value) to events."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from seldflow.config.inference import DEFAULT_THRESHOLD
 from seldflow.recordings.labels import Labels
 from seldflow.spatial.directions import angle_between_deg
 from seldflow.spatial.folding import fold
+from seldflow.spatial.output_parts import unpack
 
 _PAIRS = ((0, 1), (1, 2), (2, 0))
 _BLOCK_FRAMES = 2_000
@@ -32,24 +33,26 @@ def decode(
 def _decode_block(
     outputs: np.ndarray, start: int, thresholds: float | np.ndarray, unify_deg: float, span: np.ndarray | None
 ) -> Labels:
-    active = outputs[..., 0] > np.asarray(thresholds, np.float32)
+    active = unpack(outputs).activity > np.asarray(thresholds, np.float32)
     frame, class_index = np.nonzero(active.any(axis=1))
-    values, active = outputs[frame, :, class_index, 1:].astype(float), active[frame, :, class_index]
-    values[..., :3] = fold(values[..., :3], span)
+    values, active = outputs[frame, :, class_index].astype(float), active[frame, :, class_index]
+    directions = unpack(values).direction
+    directions[:] = fold(directions, span)
     if outputs.shape[1] > 1:
         _unify(values, active, unify_deg)
     cell, track = np.nonzero(active)
-    rows = values[cell, track]
+    rows = unpack(values[cell, track])
     return Labels.from_vectors(
-        start + frame[cell], class_index[cell], rows[:, :3], distance_m=np.maximum(rows[:, 3], 0)
+        start + frame[cell], class_index[cell], rows.direction, distance_m=np.maximum(rows.distance_m, 0)
     )
 
 
 def _unify(values: np.ndarray, active: np.ndarray, unify_deg: float) -> None:
     """The official rule, in place: one similar pair is averaged; with more, all three tracks are."""
+    directions = unpack(values).direction
     similar = np.array(
         [
-            active[:, a] & active[:, b] & (angle_between_deg(values[:, a, :3], values[:, b, :3]) < unify_deg)
+            active[:, a] & active[:, b] & (angle_between_deg(directions[:, a], directions[:, b]) < unify_deg)
             for a, b in _PAIRS
         ]
     )

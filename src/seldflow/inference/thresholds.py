@@ -45,4 +45,5 @@ def _costs(counts: np.ndarray, edition: str) -> np.ndarray:
         return -scores["F"]
     # The official error rate is shared by all classes. Here each class is charged its own.
     errors = np.maximum(misplaced + false_alarms, misses) / np.maximum(references, 1)
-    return (errors - scores["F"] + scores["LE"] / 180 - scores["LR"]) * (references > 0)
+    angle_deg = np.nan_to_num(scores["LE"])  # a class whose labels have no direction has none
+    return (errors - scores["F"] + angle_deg / 180 - scores["LR"]) * (references > 0)

@@ -16,6 +16,7 @@ from seldflow.inference.thresholds import tune_thresholds
 from seldflow.recordings.label_files import write_labels
 from seldflow.scoring.ambiguity import spans_of
 from seldflow.spatial.folding import fold
+from seldflow.spatial.output_parts import unpack
 
 
 def run(
@@ -59,5 +60,5 @@ def run(
             write_labels(
                 folder / f"{name}.csv",
                 events,
-                "baseline2023" if np.isnan(raw[0, 0, 0, 4]) else "baseline2024",
+                "baseline2023" if np.isnan(unpack(raw).distance_m.flat[0]) else "baseline2024",
             )

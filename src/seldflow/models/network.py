@@ -13,6 +13,7 @@ from seldflow.models.crnn import VARIANTS, Crnn
 from seldflow.models.resnet_conformer import ResNetConformer
 from seldflow.models.steering import Steering
 from seldflow.runtime.plugins import load_class
+from seldflow.spatial.output_parts import Parts, pack
 from seldflow.spatial.timing import FEATURES_PER_LABEL
 from seldflow.video.gaussians import N_VIDEO_CHANNELS
 
@@ -25,15 +26,27 @@ class Output(NamedTuple):
     vectors: Tensor
     logits: Tensor | None  # only where detection has a head of its own
     distance_m: Tensor | None
+    undirected: tuple[int, ...] = ()  # the classes whose vectors point nowhere in particular
 
     def activity(self) -> Tensor:
         return self.vectors.norm(dim=-1) if self.logits is None else self.logits.sigmoid()
 
+    def directed(self) -> Tensor:
+        """Whether each class (class,) has a direction."""
+        flags = [index not in self.undirected for index in range(self.vectors.shape[3])]
+        return torch.tensor(flags, device=self.vectors.device)
+
     def packed(self) -> Tensor:
-        """(batch, frame, track, class, 5): activity, x, y, z, and the distance or NaN."""
-        activity = self.activity()
+        """(batch, frame, track, class, value), with NaN for a distance or direction that was not learnt."""
+        activity, direction = self.activity(), self.vectors
+        if self.undirected:
+            directed = self.directed()
+            direction = direction.where(directed[:, None], torch.nan)
+            # Only directions tell tracks apart, so the first stands for all.
+            merged = functional.pad(activity.mean(2, keepdim=True), (0, 0, 0, activity.shape[2] - 1))
+            activity = activity.where(directed, merged)
         distance = torch.full_like(activity, torch.nan) if self.distance_m is None else self.distance_m
-        return torch.cat([activity[..., None], self.vectors, distance[..., None]], dim=-1)
+        return pack(Parts(activity, direction, distance), torch.cat)
 
 
 def _backbone(settings: ModelSettings, in_channels: int, n_bins: int) -> Any:
@@ -58,6 +71,8 @@ def _backbone(settings: ModelSettings, in_channels: int, n_bins: int) -> Any:
 class SeldNetwork(nn.Module):
     mean: Tensor
     deviation: Tensor
+    undirected: tuple[int, ...] = ()
+    """The classes for which nothing has taught it a direction."""
 
     def __init__(self, settings: ModelSettings, kind: str, n_classes: int) -> None:
         super().__init__()
@@ -102,4 +117,4 @@ class SeldNetwork(nn.Module):
                 vectors = vectors.norm(dim=-1, keepdim=True) * self.steering(hidden, features)
             elif self.steering:
                 vectors = functional.normalize(self.steering(hidden, features) + vectors / 2, dim=-1)
-        return Output(vectors, logits, values[..., 3] if self.settings.distance else None)
+        return Output(vectors, logits, values[..., 3] if self.settings.distance else None, self.undirected)

@@ -18,6 +18,7 @@ class Labels:
     source: np.ndarray
     azimuth_deg: np.ndarray
     elevation_deg: np.ndarray
+    """Both are NaN for an event without a direction."""
     distance_m: np.ndarray
     """NaN where unknown."""
 
@@ -52,6 +53,9 @@ class Labels:
     def vectors(self) -> np.ndarray:
         """Unit vectors (rows, 3)."""
         return to_vectors(self.azimuth_deg, self.elevation_deg)
+
+    def has_direction(self) -> np.ndarray:
+        return ~np.isnan(self.azimuth_deg)
 
     def rank_in_frame(self) -> np.ndarray:
         """For each row, how many earlier rows share its frame and class."""

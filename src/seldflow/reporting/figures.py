@@ -58,14 +58,28 @@ def training_curves(records: Mapping[str, Sequence[Mapping[str, Any]]]) -> str:
 
 
 def timeline(truth: Labels, predicted: Labels, classes: Sequence[str]) -> str:
-    figure, axes = _figure(2, 1, 3.4, sharex=True, height_ratios=(3, 2))
+    """Events without a direction get a panel of their own, with a row for each class."""
+    shown = np.union1d(truth.class_index, predicted.class_index)
+    has_undirected = not (truth.has_direction().all() and predicted.has_direction().all())
+    heights = (3, 2, 2) if has_undirected else (3, 2)
+    figure, axes = _figure(len(heights), 1, 0.68 * sum(heights), sharex=True, height_ratios=heights)
     for labels, size, alpha in ((truth, 70, 0.12), (predicted, 5, 1)):
         colours = np.array(_COLOURS)[labels.class_index % 20]
-        for axis, angles in zip(axes, (labels.azimuth_deg, labels.elevation_deg), strict=True):
+        for axis, angles in zip(axes, (labels.azimuth_deg, labels.elevation_deg), strict=False):
             axis.scatter(labels.frame / LABEL_RATE, angles, size, colours, "s", alpha=alpha, linewidths=0)
+        if has_undirected:
+            undirected = ~labels.has_direction()
+            times, rows = (
+                labels.frame[undirected] / LABEL_RATE,
+                np.searchsorted(shown, labels.class_index[undirected]),
+            )
+            axes[2].scatter(times, rows, size, colours[undirected], "s", alpha=alpha, linewidths=0)
+    if has_undirected:
+        axes[2].set(ylabel="no direction", ylim=(len(shown), -1), yticks=())
+    axes[-1].set(xlabel="time (s)")
     axes[0].set(ylabel="azimuth (°)", ylim=(-190, 190), yticks=range(-180, 181, 90))
-    axes[1].set(ylabel="elevation (°)", ylim=(-90, 90), yticks=(-90, 0, 90), xlabel="time (s)")
-    _legend(figure, {n: classes[n] for n in np.union1d(truth.class_index, predicted.class_index).tolist()})
+    axes[1].set(ylabel="elevation (°)", ylim=(-90, 90), yticks=(-90, 0, 90))
+    _legend(figure, {n: classes[n] for n in shown.tolist()})
     return _url(figure)
 
 

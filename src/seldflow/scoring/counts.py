@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from seldflow.recordings.labels import Labels
-from seldflow.scoring.matching import group, match
+from seldflow.scoring.matching import MAX_ANGLE_DEG, group, match
 from seldflow.spatial.timing import LABEL_RATE
 
 FIELDS = (
@@ -18,10 +18,16 @@ FIELDS = (
     "distance",
     "relative",
     "errors",
+    "located",
+    "directed_rows",
+    "undirected_rows",
 )
-"""Rows of a counts array (field, class). `errors` (S + D + I) has no class, and stands under the first."""
+"""Rows of a counts array (field, class). `errors` (S + D + I) has no class, and stands under the first.
 
-MAX_ANGLE_DEG = 20
+`located` are the matches whose reference has a direction, and so those that make up `angle`. The last two
+count the references' rows with a direction and without.
+"""
+
 MAX_RELATIVE_DISTANCE = 1
 EPSILON = np.finfo(float).eps
 
@@ -61,9 +67,11 @@ def count(
     tracks, track_of = np.unique(
         (wanted_slot[pairs.cell] * depth + pairs.position)[order], return_inverse=True
     )
-    angle = np.bincount(track_of, pairs.error_deg[order], len(tracks)) / np.bincount(
-        track_of, None, len(tracks)
-    )
+    # A reference without a direction has no angle, and so is hit by whatever it is paired with.
+    has_direction = references.has_direction()
+    measured = has_direction[pairs.reference[order]]
+    n_measured = np.bincount(track_of, measured, len(tracks))
+    angle = np.bincount(track_of, pairs.error_deg[order] * measured, len(tracks)) / np.maximum(n_measured, 1)
     distance: np.ndarray = np.zeros(len(tracks))
     relative = distance
     if edition == "2024":
@@ -84,9 +92,15 @@ def count(
     rows = [n_wanted, hits, misplaced, false_alarms, misses, *map(per_slot, (angle, distance, relative))]
 
     segment, class_index = np.divmod(slots, n_classes)
-    table = np.zeros((len(FIELDS), n_classes))
-    table[:-1] = [np.bincount(class_index, row, n_classes) for row in rows]
+    table = [np.bincount(class_index, row, n_classes) for row in rows]
     starts = np.flatnonzero(np.diff(segment, prepend=-1))
     too_many, too_few = (np.add.reduceat(row, starts) for row in (misplaced + false_alarms, misses))
-    table[-1, 0] = np.maximum(too_many, too_few).sum()
-    return table
+    errors = np.zeros(n_classes)
+    errors[0] = np.maximum(too_many, too_few).sum()
+    located = np.bincount(class_index, per_slot(n_measured > 0), n_classes)
+    scored = references.frame < n_frames
+    by_kind = [
+        np.bincount(references.class_index, scored & kind, n_classes)
+        for kind in (has_direction, ~has_direction)
+    ]
+    return np.array([*table, errors, located, *by_kind], dtype=float)

@@ -11,6 +11,8 @@ _TIE_DEG = 1e-9
 _ROUNDING_DEG = 2e-6  # what the arc cosine makes of two equal directions
 _SAME_DEG = 1e-3  # above the error of a direction that was written with six decimals
 _MAX_ENUMERATED = 4
+MAX_ANGLE_DEG = 20
+NO_MATCH_DEG = 180.0
 
 
 class Cells(NamedTuple):
@@ -27,7 +29,7 @@ class Matches(NamedTuple):
     position: np.ndarray  # of the reference within its cell
     reference: np.ndarray  # row numbers
     prediction: np.ndarray
-    error_deg: np.ndarray
+    error_deg: np.ndarray  # meaningless for a reference without a direction
 
 
 def group(labels: Labels, n_classes: int, n_frames: int) -> Cells:
@@ -49,6 +51,15 @@ def _errors_deg(references: Labels, predictions: Labels, rows: np.ndarray, colum
     )
     across = np.cos(elevation1) * np.cos(elevation2) * np.cos(np.abs(azimuth1 - azimuth2))
     return np.arccos(np.clip(np.sin(elevation1) * np.sin(elevation2) + across, -1, 1)) * 180 / np.pi
+
+
+def _price_undirected(costs: np.ndarray, is_directed: np.ndarray) -> np.ndarray:
+    """Costs (cell, reference, prediction) for the NaNs. `is_directed` (cell, reference) is of references.
+
+    A reference without a direction takes any prediction that is no hit for one with a direction. A prediction
+    without one is as far from a direction as can be.
+    """
+    return np.where(is_directed[:, :, None], np.nan_to_num(costs, nan=NO_MATCH_DEG), MAX_ANGLE_DEG)
 
 
 def _assign(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -101,6 +112,8 @@ def match(
         rows = wanted.rows[wanted.start[mine[cells], None] + np.arange(shape // base)]
         columns = found.rows[found.start[theirs[cells], None] + np.arange(shape % base)]
         costs = _errors_deg(references, predictions, rows[:, :, None], columns[:, None, :])
+        if np.isnan(costs).any():
+            costs = _price_undirected(costs, references.has_direction()[rows])
         if by_distance and rows.shape[1] == columns.shape[1] > 1:
             off_m = references.distance_m[rows[:, :, None]] - predictions.distance_m[columns[:, None, :]]
             row, column = _assign(_settle_by_distance(costs, np.abs(off_m)))

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from seldflow.scoring.counts import EPSILON
+from seldflow.scoring.counts import EPSILON, FIELDS
+from seldflow.scoring.matching import NO_MATCH_DEG
 
 Metrics = dict[str, np.ndarray]
-_NO_MATCH_DEG = 180.0
 _HIGHEST = {"F": 1.0, "LR": 1.0, "LE": 180.0, "DOAE": 180.0}
 """All metrics start at 0. The others have no upper limit."""
 
@@ -25,20 +25,26 @@ def _mean_of_known(values: np.ndarray, axis: int) -> np.ndarray:
 
 def per_class(counts: np.ndarray, edition: str = "2023") -> Metrics:
     """Each metric (..., class) from counts (..., field, class)."""
-    references, hits, misplaced, false_alarms, misses, angle, distance, relative, errors = np.moveaxis(
-        counts, -2, 0
-    )
+    *official, located, directed, undirected = np.moveaxis(counts, -2, 0)
+    references, hits, misplaced, false_alarms, misses, angle, distance, relative, errors = official
     matched = hits + misplaced
     error_rate = errors.sum(-1, keepdims=True) / (references.sum(-1, keepdims=True) + EPSILON)
     f_score = hits / np.maximum(matched + (false_alarms + misses) / 2, EPSILON)
     recall = matched / np.maximum(matched + misses, EPSILON)
-    empty = _NO_MATCH_DEG if edition == "2023" else np.nan
+    empty = NO_MATCH_DEG if edition == "2023" else np.nan
     angle, distance, relative = (
-        np.where(matched > 0, total / (matched + EPSILON), empty) for total in (angle, distance, relative)
+        np.where(number > 0, total / (number + EPSILON), empty)
+        for total, number in ((angle, located), (distance, matched), (relative, matched))
     )
+    # Where no reference at all has a direction, absent classes get no angle either.
+    none_directed = undirected.any(-1, keepdims=True) & ~directed.any(-1, keepdims=True)
+    lacks_angle = ((undirected > 0) & (directed == 0)) | none_directed
+    angle = np.where(lacks_angle, np.nan, angle)
     metrics = {"ER": np.broadcast_to(error_rate, f_score.shape), "F": f_score, "LE": angle, "LR": recall}
     if edition == "2023":
-        return metrics | {"SELD": (error_rate + 1 - f_score + angle / 180 + 1 - recall) / 4}
+        of_four = (error_rate + 1 - f_score + angle / 180 + 1 - recall) / 4
+        of_three = (error_rate + 1 - f_score + 1 - recall) / 3
+        return metrics | {"SELD": np.where(lacks_angle, of_three, of_four)}
     score = _mean_of_known(np.stack([1 - f_score, angle / 180, relative]), 0)
     return metrics | {"SELD": score, "DOAE": angle, "distance_error_m": distance, "RDE": relative}
 
@@ -90,6 +96,12 @@ def summarize(
         "micro": _plain(micro(total, edition)),
         "per_class": _plain(per_class(total, edition)),
     }
+    directed, undirected = (total[FIELDS.index(name)] for name in ("directed_rows", "undirected_rows"))
+    if undirected.any():
+        result["undirected"] = {
+            "share": float(undirected.sum() / (directed + undirected).sum()),
+            "classes": [classes[index] for index in np.flatnonzero((undirected > 0) & (directed == 0))],
+        }
     if jackknife and len(counts) > 1:
         for key, measure in (("jackknife_95", macro), ("per_class_jackknife_95", per_class)):
             full, partials = measure(total, edition), measure(total - counts, edition)

@@ -37,6 +37,11 @@ def write_submission(
     )
     with atomic(out) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
         for path, audio, events in zip(paths, recordings.values(), all_events, strict=True):
+            if not events.has_direction().all():
+                raise SeldflowError(
+                    f"{path}: has events without a direction, which the challenge does not take. Train on "
+                    "labels with directions, or add synthetic scenes."
+                )
             if year == 2024:
                 require_distance(events, str(path))
             if audio:

@@ -72,6 +72,9 @@ class Overlay:
             _circle(canvas, x[at], y[at], 3 * pen, PART_COLOURS[at[1]], cv2.FILLED)
         if self.labels is not None:
             active = self.labels[self.labels.frame == frame]
+            for line, index in enumerate(active.class_index[~active.has_direction()], 2):
+                _write(canvas, self.classes[index], (8 * pen, 18 * pen * line), LABEL_COLOUR, pen)
+            active = active[active.has_direction()]
             vectors = to_vectors(
                 (active.azimuth_deg - self.yaw_offset_deg + 180) % 360 - 180, active.elevation_deg
             )
