@@ -15,7 +15,7 @@ def experiment(folder, name, hits_by_seed, networks=None):
     """Five equal recordings with 100 references each, so that only the seeds differ."""
     runs = []
     for seed, hits in enumerate(hits_by_seed):
-        counts = [[100], [hits], [100 - hits], [0], [0], [0], [0], [0], [100 - hits]]
+        counts = [[100], [hits], [100 - hits], [0], [0], [0], [0], [0], [100 - hits], [100], [1000], [0]]
         (path := folder / f"{name}{seed}.json").write_text(
             json.dumps({"counts": dict.fromkeys("abcde", counts)})
         )

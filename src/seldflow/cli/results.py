@@ -1,15 +1,20 @@
 """`seldflow score` and `submit`."""
 
 import json
+from collections.abc import Collection
 from contextlib import chdir
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from seldflow.cli.context import Context
-from seldflow.cli.options import Classes, Dialect, OtherConfig
+from seldflow.cli.options import Array, Classes, Dialect, OtherConfig
 from seldflow.errors import SeldflowError, some
+from seldflow.scoring.notes import caveats
+
+if TYPE_CHECKING:
+    from seldflow.recordings.exports import LabelPlace
 
 
 def score(
@@ -27,13 +32,16 @@ def score(
     dialect: Dialect = None,
     reference_dialect: Annotated[str | None, typer.Option(help="The same for the references.")] = None,
     classes: Classes = None,
+    array: Array = None,
     config: OtherConfig = None,
 ) -> None:
     """Score predictions as the official DCASE scorer does.
 
     Example: seldflow score predictions STARSS23/metadata_dev --jackknife
     """
-    from seldflow.scoring.folders import pair_files, score_pairs
+    from seldflow.recordings.exports import file_at
+    from seldflow.scoring.folders import score_pairs
+    from seldflow.scoring.pairing import pair_files
 
     context = Context.find(config, predictions)
     pairs = _project_pairs(context, predictions, references, subset) or pair_files(
@@ -45,9 +53,45 @@ def score(
         edition=max(metrics or _edition(context, "--metrics"), "2023"),
         jackknife=jackknife,
         dialect=dialect or _own_dialect(context),
-        reference_dialects={path: reference_dialect or context.dialect(path) for path in pairs.values()},
+        reference_dialects={
+            path: reference_dialect or context.dialect(file_at(path)) for path in pairs.values()
+        },
+        spans=_spans(context, pairs.values(), array),
     )
     print(json.dumps(result, indent=1) if as_json else _score_table(result))
+
+
+def _spans(context: Context, references: "Collection[LabelPlace]", option: str | None) -> dict[Any, Any]:
+    """Of the flat arrays and lines among the references: by `--array`, else as the project has them."""
+    from seldflow.recordings.exports import label_place
+    from seldflow.scoring.ambiguity import spans_of
+
+    if not option and not context.config:
+        return {}
+    from seldflow.config.arrays import geometry_of, parse_array
+
+    if option:
+        return spans_of(dict.fromkeys(references, geometry_of(parse_array(option))))
+    declared = [(r, r.labels) for r in context.recordings if r.labels and r.mic and r.array]
+    spans = spans_of({number: geometry_of(r.array) for number, (r, _) in enumerate(declared)})
+    by_place = {}
+    for number, span in spans.items():
+        recording, labels = declared[number]
+        # A model that hears FOA audio can tell all directions apart.
+        if not recording.foa or context.setting(_hears_microphones, "--array"):
+            by_place[label_place(labels.resolve(), recording.label_entry)] = span
+    resolved = {
+        p: p.resolve() if isinstance(p, Path) else label_place(p.path.resolve(), p.address)
+        for p in references
+        if by_place
+    }
+    return {place: by_place[real] for place, real in resolved.items() if real in by_place}
+
+
+def _hears_microphones(recipe: Any) -> bool:
+    from seldflow.config.features import AUDIO_FORMAT
+
+    return AUDIO_FORMAT[recipe.features.kind] == "mic"
 
 
 def _edition(context: Context, option: str) -> str:
@@ -59,10 +103,13 @@ def _own_dialect(context: Context) -> str | None:
     return "baseline2024" if context.experiment and context.recipes[0].metrics == 2024 else None
 
 
-def _project_pairs(context: Context, predictions: Path, references: Path, subset: bool) -> dict[Path, Path]:
+def _project_pairs(
+    context: Context, predictions: Path, references: Path, subset: bool
+) -> "dict[Path, LabelPlace]":
     """Each prediction's labels, by the project's names and splits. Nothing if those do not apply."""
     from seldflow.config.features import AUDIO_FORMAT
-    from seldflow.scoring.folders import csv_files, refuse_missing
+    from seldflow.recordings.exports import label_place
+    from seldflow.scoring.pairing import csv_files, refuse_missing
 
     if not context.config or not predictions.is_dir():
         return {}
@@ -71,7 +118,11 @@ def _project_pairs(context: Context, predictions: Path, references: Path, subset
     if len(predicted) < len(files) or not set(predicted) <= {r.name for r in context.recordings}:
         return {}
     labelled = [r for r in context.recordings if r.labels and r.labels.resolve().is_relative_to(place)]
-    pairs = {predicted[r.name]: r.labels for r in labelled if r.labels and r.name in predicted}
+    pairs = {
+        predicted[r.name]: label_place(r.labels, r.label_entry)
+        for r in labelled
+        if r.labels and r.name in predicted
+    }
     outside = [
         r for r in context.recordings if r.labels and r.name in predicted and predicted[r.name] not in pairs
     ]
@@ -116,7 +167,7 @@ def _score_table(result: dict[str, Any]) -> str:
             f"{len(absent)} class(es) have no scored reference, and the official macro mean counts them as "
             f"missed: {some(absent)}."
         )
-    return "\n".join(lines)
+    return "\n".join([*lines, *(f"Note: {note}." for note in caveats(result))])
 
 
 def submit(

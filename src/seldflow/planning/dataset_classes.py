@@ -8,6 +8,7 @@ from pathlib import Path
 from seldflow.config.classes import STARSS_CLASSES
 from seldflow.errors import SeldflowError
 from seldflow.recordings.class_names import composed
+from seldflow.recordings.exports import LabelPlace, label_place
 from seldflow.recordings.label_tables import read_label_table
 from seldflow.recordings.manifest import Recording
 
@@ -23,7 +24,7 @@ def classes_in_labels(recordings: Sequence[Recording[Path]]) -> tuple[Sequence[s
     labelled = [(recording, recording.labels) for recording in recordings if recording.labels]
     if not labelled or all(_is_from_starss(path) for _, path in labelled):
         return _STARSS
-    words, highest = _read_classes([path for _, path in labelled])
+    words, highest = _read_classes([label_place(path, r.label_entry) for r, path in labelled])
     if words:
         names = sorted(_distinct(words), key=str.casefold)
         if len(names) == len(STARSS_CLASSES) and all(name in STARSS_CLASSES for name in names):
@@ -44,7 +45,7 @@ def _is_from_starss(path: Path) -> bool:
     return bool(_STARSS_FOLDER.fullmatch(path.parent.name) and _DCASE_STEM.match(path.stem))
 
 
-def _read_classes(paths: Sequence[Path]) -> tuple[list[str], int]:
+def _read_classes(paths: Sequence[LabelPlace]) -> tuple[list[str], int]:
     """The class names that the files use, and the highest class number."""
     words: dict[str, int] = {}
     highest = _NAMED

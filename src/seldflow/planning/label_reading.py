@@ -22,7 +22,7 @@ def settle_labels(recordings: Sequence[Recording[Source]], classes: Sequence[str
     is_confusable = cache(partial(_is_confusable, classes=classes))
     folders: dict[tuple[Path, str], dict[int, list[str]]] = defaultdict(dict)
     for number, recording in enumerate(recordings):
-        if not (source := recording.labels):
+        if not (source := recording.labels) or recording.label_entry:
             continue
         found = facts.get(source.hash, _examine, source.file)
         is_strict = found.get("strict") or (found.get("unknown header") and not recording.dialect)
@@ -72,7 +72,7 @@ def _examine(path: Path) -> dict[str, Any]:
         except ThousandsError:
             found["strict"] = True
         else:
-            if table.header and not table.header.plain:
+            if table.marked or (table.header and not table.header.plain):
                 found["strict"] = True
             if form := form_of(table):
                 found |= {"form": form, "dialects": joint_readings([table], labels=True)}

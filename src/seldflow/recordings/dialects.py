@@ -12,6 +12,7 @@ COLUMNS = {
     "baseline2023": ("frame", "class", "source", "x", "y", "z", "zero"),
     "baseline2024": ("frame", "class", "source", "x", "y", "z", "distance_m"),
 }
+DIRECTION_COLUMNS = ("azimuth", "elevation", "x", "y", "z")
 LABEL_DIALECTS = ("challenge", "starss22", "starss23", "spatialscaper")
 UNIT_DIALECTS = {"distance_cm": "starss23", "distance_m": "spatialscaper"}
 

@@ -19,6 +19,7 @@ from seldflow.recordings.splits import (
     split_named,
     split_of_folders,
 )
+from seldflow.recordings.tool_files import with_exported_labels
 
 _STEM = re.compile(r"fold(\d+)_room(\d+)", re.IGNORECASE)
 _SYNTHETIC_FOLDS, _TEST_FOLD = ("1", "2"), "4"
@@ -44,7 +45,7 @@ def scan_folder(root: Path, splits: Mapping[str, str]) -> Found:
     """
     if not root.is_dir():
         raise SeldflowError(f"{root}: no such folder.")
-    groups, unused = pair_files(root)
+    groups, unused, exports = pair_files(root)
     if not any(map(has_audio, groups.values())):
         raise SeldflowError(
             f"{root}: holds no audio under foa_dev/, mic_dev/, foa/, mic/, foa_eval/ or mic_eval/. "
@@ -63,6 +64,9 @@ def scan_folder(root: Path, splits: Mapping[str, str]) -> Found:
             unclear.add(decider)
             split = "eval"
         recordings.append(recording if split == recording.split else replace(recording, split=split))
+    if exports:
+        recordings = with_exported_labels(recordings, exports)
+        unused = sorted([*unused, *set(exports) - {recording.labels for recording in recordings}])
     names = {name for path in said for name in path} | {place.stem.partition("_")[0] for place in places}
     problems = [_ask_for_split(root, name) for name in sorted(unclear)]
     if idle := sorted(set(splits) - names):

@@ -39,6 +39,8 @@ _LONGER_FORMS = {
 }
 _NARROWEST_TABLE = 4
 _REQUIRED = "frame (or onset and offset), class, and azimuth and elevation (or x, y and z)"
+_NO_DIRECTION = re.compile(r"(audio_?)?(file_?)?(name)?|id|notes?|comments?|confidence|duration(_s)?")
+"""Without a direction, any other unknown column might be it."""
 
 
 class UnknownHeaderError(SeldflowError):
@@ -84,6 +86,12 @@ def _may_name_columns(row: Row, width: int) -> bool:
     return names_angles or len(row.cells) >= min(_NARROWEST_TABLE, max(width - 1, 3))
 
 
+def quantity_named(word: str) -> str | None:
+    """What a column holds, from its `column_name`."""
+    longer = (name for name, form in _LONGER_FORMS.items() if re.fullmatch(form, word))
+    return _NAMES.get(word) or next(longer, None)
+
+
 def _quantity(name: str) -> str:
     return name.partition("_")[0]
 
@@ -100,14 +108,15 @@ def _read_header(row: Row, by_position: bool) -> Header | None:
             if _quantity(name) not in named and re.fullmatch(form, word):
                 found[at] = name
     quantities = [_quantity(name) for name in found.values()]
-    if not plain and not _is_complete(quantities) and (by_position or len(found) < _NARROWEST_TABLE - 1):
-        return None
     unknown = [cell for at, cell in enumerate(row.cells) if cell and at not in found]
+    is_complete = _is_complete(quantities, unknown)
+    if not plain and not is_complete and (by_position or len(found) < _NARROWEST_TABLE - 1):
+        return None
     if odd := [cell for cell in unknown if cell.lower().startswith("dist")]:
         raise _header_error(row, plain, f"unknown unit in {odd[0]!r}. Use distance_m or distance_cm.")
-    if not _is_complete(quantities) or len(set(found.values())) < len(found):
+    if not is_complete or len(set(found.values())) < len(found):
         rest = f" Not known: {', '.join(map(repr, unknown))}." if unknown else ""
-        units = "Times are in s or ms, and angles in degrees."
+        units = "Times are in s or ms, and angles in degrees, or blank for events without a direction."
         raise _header_error(row, plain, f"the header must name, once each: {_REQUIRED}. {units}{rest}")
     positions = sorted(found)
     return Header(tuple(found[at] for at in positions), positions, plain)
@@ -126,7 +135,11 @@ def _with_alternatives(quantities: set[str]) -> set[str]:
     return quantities
 
 
-def _is_complete(quantities: list[str]) -> bool:
-    return {"frame", "onset", "offset", "class", "azimuth", "elevation"} <= _with_alternatives(
-        set(quantities)
+def _is_complete(quantities: list[str], unknown: list[str]) -> bool:
+    named = _with_alternatives(set(quantities))
+    is_undirected = named.isdisjoint({"azimuth", "elevation", "x", "y", "z"}) and all(
+        _NO_DIRECTION.fullmatch(column_name(cell)) for cell in unknown
+    )
+    return {"frame", "onset", "offset", "class"} <= named and (
+        is_undirected or {"azimuth", "elevation"} <= named
     )

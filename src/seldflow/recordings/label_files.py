@@ -1,6 +1,7 @@
 """Reading and writing label and prediction files."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -9,7 +10,15 @@ import numpy as np
 from seldflow.errors import SeldflowError
 from seldflow.files.atomic import atomic
 from seldflow.recordings.class_names import find_class
-from seldflow.recordings.dialects import COLUMNS, UNIT_DIALECTS, distance_units, impossible_rows, readings
+from seldflow.recordings.dialects import (
+    COLUMNS,
+    DIRECTION_COLUMNS,
+    UNIT_DIALECTS,
+    distance_units,
+    impossible_rows,
+    readings,
+)
+from seldflow.recordings.exports import LabelPlace
 from seldflow.recordings.folder_dialects import folder_readings
 from seldflow.recordings.label_tables import ClassNumber, LabelTable, read_label_table
 from seldflow.recordings.labels import Labels
@@ -25,13 +34,13 @@ _RULES = {
 }
 
 
-def read_labels(path: Path, classes: Sequence[str], *, dialect: str | None = None) -> Labels:
+def read_labels(path: LabelPlace, classes: Sequence[str], *, dialect: str | None = None) -> Labels:
     """Read one file of reference labels, as frames or as events, whatever lies beside it."""
     return read_label_files([path], classes, dialect=dialect, setting="`dialect`", alone=True)[0]
 
 
 def read_label_files(
-    paths: Sequence[Path],
+    paths: Sequence[LabelPlace],
     classes: Sequence[str],
     *,
     dialect: str | None = None,
@@ -80,13 +89,14 @@ def _with_distance_unit(table: LabelTable, names: Sequence[str], dialects: Seque
     return tuple(units[0] if name == "distance" else name for name in names)
 
 
-def first_line_past(path: Path, classes: Sequence[str], n_frames: int) -> int:
-    """The line of the first label that reaches beyond a recording of `n_frames`."""
+def first_line_past(path: LabelPlace, classes: Sequence[str], n_frames: int) -> str:
+    """The line, as "line 3", or the task of the first label that reaches beyond a recording of `n_frames`."""
     table = read_label_table(path, _class_numbers(classes), by_position=True)
     names = table.names or ("frame",)
     timed = "frame" if "frame" in names else "offset"
     end = table.values[:, names.index(timed)]
-    return table.lines[int((end >= n_frames if timed == "frame" else end * LABEL_RATE > n_frames).argmax())]
+    is_past = end >= n_frames if timed == "frame" else end * LABEL_RATE > n_frames
+    return f"{table.unit} {table.lines[int(is_past.argmax())]}"
 
 
 def _readings(table: LabelTable, predictions: bool) -> list[str]:
@@ -123,8 +133,16 @@ def _to_labels(table: LabelTable, names: Sequence[str], n_classes: int, predicti
     table.refuse(source >= 2**31, source, "source", "is too large")
     if "azimuth" in columns:
         azimuth, elevation = wrap_azimuth(columns["azimuth"]), columns["elevation"]
+        rule = "needs the other angle too. Give both, with an elevation of 0 for a level source, or neither"
+        table.refuse(~np.isnan(azimuth) & np.isnan(elevation), azimuth, "azimuth", rule)
+        table.refuse(np.isnan(azimuth) & ~np.isnan(elevation), elevation, "elevation", rule)
+    elif "x" not in columns:
+        azimuth = elevation = np.full(count, np.nan)
     else:
-        azimuth, elevation = to_angles(np.stack([columns[axis] for axis in "xyz"], axis=-1))
+        vectors = np.stack([columns[axis] for axis in "xyz"], axis=-1)
+        blanks = np.isnan(vectors).sum(axis=1)
+        table.refuse(blanks % 3 > 0, 3 - blanks, "vector has only", "of x, y and z. Give all or none")
+        azimuth, elevation = to_angles(vectors)
     distance = _distance_m(table, columns, predictions)
     frame, rows = _frames(table, columns)
     frame, class_index, source = (c.astype(np.int64) for c in (frame, class_index[rows], source[rows]))
@@ -167,7 +185,12 @@ def _frames(table: LabelTable, columns: dict[str, np.ndarray]) -> tuple[np.ndarr
 
 
 def format_labels(labels: Labels, dialect: str) -> str:
-    """Angles and centimetres are rounded to whole numbers, as in the datasets. Unknown distance is 0."""
+    """Angles and centimetres are rounded to whole numbers, as in the datasets. Unknown distance is 0.
+
+    No dialect can say that an event has no direction. Its angles, or its vector, are left blank.
+    """
+    if not labels.has_direction().all():
+        return _with_blanks(labels, dialect)
     x, y, z = labels.vectors().T
     distance, zero = np.nan_to_num(labels.distance_m), np.zeros(len(labels), dtype=np.int64)
     columns = {
@@ -184,7 +207,23 @@ def format_labels(labels: Labels, dialect: str) -> str:
     return "".join(pattern % row for row in zip(*(column.tolist() for column in chosen), strict=True))
 
 
+def _with_blanks(labels: Labels, dialect: str) -> str:
+    filled = replace(
+        labels,
+        azimuth_deg=np.nan_to_num(labels.azimuth_deg),
+        elevation_deg=np.nan_to_num(labels.elevation_deg),
+    )
+    kept = [name not in DIRECTION_COLUMNS for name in COLUMNS[dialect]]
+    lines = format_labels(filled, dialect).splitlines()
+    for row in np.flatnonzero(~labels.has_direction()):
+        lines[row] = ",".join(cell * keep for cell, keep in zip(lines[row].split(","), kept, strict=True))
+    return "".join(f"{line}\n" for line in lines)
+
+
 def write_labels(path: Path, labels: Labels, dialect: str) -> None:
+    """Where an event has no direction, a header says what the blanks are."""
     rows = 50_000  # at a time: as text, a row takes ten times its size
     with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
+        if not labels.has_direction().all():
+            stream.write(",".join(COLUMNS[dialect]) + "\n")
         stream.writelines(format_labels(labels[n : n + rows], dialect) for n in range(0, len(labels), rows))

@@ -30,6 +30,8 @@ class Recording(Generic[File]):
     """The video's time at the audio's first sample."""
     yaw_offset_deg: float = 0.0
     """The microphone azimuth at which the centre of the picture lies."""
+    label_entry: str | None = None
+    """Where `labels` holds many recordings, the address under which it has this one."""
     strict_labels: bool = False
     """A lenient reader would take its header, class names or numbers for something else."""
     samples: Sequence[str] | None = None

@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 from seldflow.errors import SeldflowError
 from seldflow.files.listing import AUDIO_SUFFIXES, VIDEO_SUFFIXES, list_other_files
+from seldflow.recordings.label_studio import is_export
 from seldflow.recordings.layout import FOLDERS
+from seldflow.recordings.marked_events import recording_stem
 from seldflow.recordings.splits import split_named, words_of
+from seldflow.recordings.tool_files import PAPERWORK
 
 _MEDIA = {folder: medium for medium, folder in FOLDERS.items()} | {"labels": "labels"}
 _SUFFIXES = {"foa": AUDIO_SUFFIXES, "mic": AUDIO_SUFFIXES, "video": VIDEO_SUFFIXES, "labels": {".csv"}}
 _MEDIUM_FOLDER = re.compile(rf"({'|'.join(_MEDIA)})(?:[_-](.+))?", re.IGNORECASE)
-_PAPERWORK = re.compile(r"(readme|licen[cs]e)\b.*|thumbs\.db|desktop\.ini", re.IGNORECASE)
 _TABLES = {".csv", ".tsv", ".txt", ".xlsx", ".json", ".jams"}
 
 
@@ -37,15 +39,19 @@ class _Folder(NamedTuple):
     """`labels/` counts only where `metadata/` has no such file."""
 
 
-def pair_files(root: Path) -> tuple[dict[Place, dict[str, Path]], list[Path]]:
-    """Each recording's files by medium, and the audio, video and label files that are part of none."""
+def pair_files(root: Path) -> tuple[dict[Place, dict[str, Path]], list[Path], list[Path]]:
+    """Each recording's files by medium, the files that are part of none, and Label Studio's exports."""
     groups: dict[Place, dict[str, Path]] = defaultdict(dict)
-    spares, others, cut = [], [], len(root.parts)
+    spares, texts, others, cut = [], [], [], len(root.parts)
     describe = cache(_describe_folder)
     for path in list_other_files(root, ()):
         folder, (stem, _, suffix) = describe(path.parts[cut:-1]), path.name.rpartition(".")
+        if folder and folder.medium == "labels" and suffix.lower() == "txt":
+            texts.append(
+                (Place(folder.is_eval, folder.subfolder, recording_stem(stem), folder.outer_splits), path)
+            )
         if not folder or f".{suffix.lower()}" not in _SUFFIXES[folder.medium]:
-            others.append((path, folder is not None))
+            others.append((path, folder))
             continue
         place = Place(folder.is_eval, folder.subfolder, stem, folder.outer_splits)
         if folder.is_spare:
@@ -57,10 +63,14 @@ def pair_files(root: Path) -> tuple[dict[Place, dict[str, Path]], list[Path]]:
             )
     unused = [path for place, path in spares if groups[place].setdefault("labels", path) is not path]
     _adopt_orphans(groups)
+    exports = _take_exports(groups, [path for path, folder in others if folder and folder.medium == "labels"])
+    used = {*exports, *_adopt_texts(groups, texts)}
     stems = {place.stem for place in groups}
-    unused += [path for path, is_inside in others if _may_be_data(path, is_inside, stems)]
+    unused += [
+        path for path, folder in others if path not in used and _may_be_data(path, bool(folder), stems)
+    ]
     unused += [path for files in groups.values() if not has_audio(files) for path in files.values()]
-    return groups, sorted(unused)
+    return groups, sorted(unused), exports
 
 
 def has_audio(files: dict[str, Path]) -> bool:
@@ -85,19 +95,55 @@ def _describe_folder(parts: tuple[str, ...]) -> _Folder | None:
 def _adopt_orphans(groups: dict[Place, dict[str, Path]]) -> None:
     """Labels or video may lie in one folder while the audio is sorted into several."""
     orphans = [place for place, files in groups.items() if not has_audio(files) and not place.outer_splits]
-    by_stem = defaultdict(list)
+    for orphan, home in _homes(groups, orphans).items():
+        if not set(groups[orphan]) & set(groups[home]):
+            groups[home] |= groups.pop(orphan)
+
+
+def _homes(groups: dict[Place, dict[str, Path]], orphans: list[Place]) -> dict[Place, Place]:
+    """For those that have exactly one, the place with audio that they fit."""
+    by_stem, homes = defaultdict(list), {}
     for place in groups if orphans else ():
         if has_audio(groups[place]):
             by_stem[place.is_eval, place.stem].append(place)
     for orphan in orphans:
         fitting = [p for p in by_stem[orphan.is_eval, orphan.stem] if orphan.subfolder in ("", p.subfolder)]
-        if len(fitting) == 1 and not set(groups[orphan]) & set(groups[fitting[0]]):
-            groups[fitting[0]] |= groups.pop(orphan)
+        if len(fitting) == 1:
+            homes[orphan] = fitting[0]
+    return homes
+
+
+def _adopt_texts(groups: dict[Place, dict[str, Path]], texts: list[tuple[Place, Path]]) -> list[Path]:
+    """Audacity's and Raven's files label audio that has no CSV. Returns those that do."""
+    homes = _homes(groups, [place for place, _ in texts if place not in groups and not place.outer_splits])
+    adopted: dict[Place, Path] = {}
+    for place, path in texts:
+        files = groups.get(home := homes.get(place, place), {})
+        if has_audio(files) and "labels" not in files and adopted.setdefault(home, path) is not path:
+            raise SeldflowError(
+                f"{adopted[home]} and {path} both label one recording. Join them, or keep one."
+            )
+    for home, path in adopted.items():
+        groups[home]["labels"] = path
+    return list(adopted.values())
+
+
+def _take_exports(groups: dict[Place, dict[str, Path]], others: list[Path]) -> list[Path]:
+    """Among the `others` in label folders, and among the CSVs that are named for no audio."""
+    exports = list(filter(is_export, others))
+    if any(
+        has_audio(files) and "labels" not in files and not place.is_eval for place, files in groups.items()
+    ):
+        for place in [
+            p for p, files in groups.items() if set(files) == {"labels"} and is_export(files["labels"])
+        ]:
+            exports.append(groups.pop(place)["labels"])
+    return sorted(exports)
 
 
 def _may_be_data(path: Path, in_medium_folder: bool, stems: set[str]) -> bool:
     if in_medium_folder:
-        return not _PAPERWORK.fullmatch(path.name)
+        return not PAPERWORK.fullmatch(path.name)
     suffix = path.suffix.lower()
     if suffix == ".json" and path.parent.name == "records":
         return False  # what `seldflow synthesize` notes about each scene

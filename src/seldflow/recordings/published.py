@@ -40,6 +40,12 @@ TAU_2021 = Published(
 )
 _FOLDERS_2021 = {"dev-train": {1, 2, 3, 4}, "dev-val": {5}, "dev-test": {6}}
 _MOST_ROOMS_PER_FOLD = 2
+_DCASE_FOLD = re.compile(r"fold\d+_")
+
+
+def fold_of(stem: str) -> str:
+    """The fold that a name in a published form starts with, as `fold4`, or TAU 2019's `split1`."""
+    return stem.partition("_")[0] if _DCASE_FOLD.match(stem) or TAU_2019.stem.match(stem) else ""
 
 
 def recognise(places: Iterable[tuple[str, str]]) -> Published | None:

@@ -12,6 +12,7 @@ from seldflow.recordings.class_names import composed
 from seldflow.recordings.discovery import with_unique_names
 from seldflow.recordings.manifest import SPLITS, Recording
 from seldflow.recordings.splits import SPLIT_WORDS
+from seldflow.recordings.tool_files import with_table_entries
 
 _COLUMNS = ("audio", "format", "mic", "video", "labels", "split", "room", "name", "ambisonics")
 _OFFSETS = ("time_offset_s", "yaw_offset_deg")
@@ -37,7 +38,7 @@ def read_recordings_table(path: Path, ambisonics: str, problems: list[str]) -> l
             origins.append((recording.foa or recording.mic or path).parent.name)
         except SeldflowError as error:
             problems.append(str(error))
-    return with_unique_names(recordings, origins)
+    return with_unique_names(with_table_entries(recordings, problems), origins)
 
 
 def _file(record: Record, column: str) -> Path:

@@ -1,23 +1,20 @@
 """Scoring a folder of prediction files against a folder of references."""
 
 import filecmp
-import re
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from seldflow.errors import SeldflowError, some
-from seldflow.files.listing import list_files
+from seldflow.errors import SeldflowError
+from seldflow.recordings.exports import LabelPlace, file_at
 from seldflow.recordings.label_files import read_label_files
 from seldflow.recordings.labels import Labels
 from seldflow.scoring.ambiguity import count_folded
 from seldflow.scoring.counts import count
 from seldflow.scoring.metrics import summarize
-
-_SPLIT = re.compile(r"dev-(train|validation|test)|^fold\d+(?=_)")
+from seldflow.scoring.pairing import pair_files
 
 
 def score_folders(
@@ -40,14 +37,14 @@ def score_folders(
 
 
 def score_pairs(
-    pairs: Mapping[Path, Path],
+    pairs: Mapping[Path, LabelPlace],
     classes: Sequence[str],
     *,
     edition: str,
     jackknife: bool,
     dialect: str | None,
-    reference_dialects: Mapping[Path, str | None],
-    spans: Mapping[Path, np.ndarray] | None = None,
+    reference_dialects: Mapping[LabelPlace, str | None],
+    spans: Mapping[LabelPlace, np.ndarray] | None = None,
 ) -> dict[str, Any]:
     """`pairs` has each prediction file's reference. A dialect of None leaves it to the values.
 
@@ -55,7 +52,7 @@ def score_pairs(
     """
     spans = spans or {}
     distance = edition == "2024"
-    read: dict[Path, Labels] = {}
+    read: dict[LabelPlace, Labels] = {}
     for name in dict.fromkeys(reference_dialects.values()):
         paths = [path for path in pairs.values() if reference_dialects[path] == name]
         labels = read_label_files(
@@ -63,7 +60,9 @@ def score_pairs(
         )
         read.update(zip(paths, labels, strict=True))
     wanted = [read[path] for path in pairs.values()]
-    if dialect is None and all(filecmp.cmp(*pair, shallow=False) for pair in pairs.items()):
+    if dialect is None and all(
+        filecmp.cmp(path, file_at(place), shallow=False) for path, place in pairs.items()
+    ):
         found = wanted  # copies of the labels are in the labels' dialect, whatever else their values fit
     else:
         found = read_label_files(
@@ -85,61 +84,3 @@ def require_distance(labels: Labels, origin: str) -> None:
             f"{origin}: has no distance in frame {labels.frame[unknown.argmax()]}, and the 2024 metrics need "
             "it. Use the 2023 edition, or labels and a model with distance."
         )
-
-
-def pair_files(predictions: Path, references: Path, subset: bool) -> dict[Path, Path]:
-    """Each prediction's reference. Unless `subset`, a split with any prediction must have all."""
-    if predictions.is_file() and references.is_file():
-        return {predictions: references}
-    by_stem = defaultdict(list)
-    for path in (all_references := csv_files(references)):
-        by_stem[path.stem].append(path)
-    pairs: dict[Path, Path] = {}
-    for path in csv_files(predictions):
-        candidates = by_stem[path.stem]
-        if len(candidates) > 1:
-            candidates = [
-                other for other in candidates if other.parent.name == path.parent.name
-            ] or candidates
-        if subset and not candidates:
-            continue
-        if len(candidates) != 1:
-            fault = (
-                f"could belong to {' or '.join(map(str, candidates))}" if candidates else "has no reference"
-            )
-            raise SeldflowError(f"{path}: {fault} in {references}.")
-        pairs[path] = candidates[0]
-    if not pairs:
-        raise SeldflowError(f"{predictions}: no file has a reference in {references}.")
-    covered = {reference: path for path, reference in pairs.items()}
-    for path, reference in pairs.items():
-        if covered[reference] != path:
-            raise SeldflowError(f"{path} and {covered[reference]} both predict {reference}. Remove one.")
-    if predictions.is_dir() and not subset:
-        scored = {_split(path) for path in covered}
-        due = [path for path in all_references if _split(path) in scored]
-        refuse_missing(predictions, [path.name for path in due if path not in covered])
-    return pairs
-
-
-def refuse_missing(predictions: Path, missing: list[str]) -> None:
-    if missing:
-        raise SeldflowError(
-            f"{predictions}: lacks {len(missing)} prediction file(s) of the split being scored: "
-            f"{some(missing)}. Write an empty file for a recording with no events. If they are not meant to "
-            "be scored, give --subset."
-        )
-
-
-def csv_files(place: Path) -> list[Path]:
-    if not (files := [place] if place.is_file() else list_files(place, {".csv"})):
-        raise SeldflowError(f"{place}: {'holds no CSV files' if place.exists() else 'no such folder'}.")
-    return files
-
-
-def _split(path: Path) -> str:
-    """By DCASE's folder names, then its folds, then a folder's own name. All other files are one split."""
-    named = _SPLIT.search(path.parent.name) or _SPLIT.search(path.stem)
-    return (
-        named[0] if named else path.parent.name if path.parent.name in ("train", "validation", "test") else ""
-    )
