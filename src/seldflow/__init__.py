@@ -4,9 +4,10 @@ from importlib import import_module
 from typing import Any
 
 __version__ = "0.1.0"
-__all__ = ["SeldDataset", "SeldflowError", "extract_features", "snakefile"]
+__all__ = ["FeatureKind", "SeldDataset", "SeldflowError", "extract_features", "snakefile"]
 
 _HOMES = {
+    "FeatureKind": "seldflow.audio.kinds.base",
     "SeldDataset": "seldflow.training.dataset",
     "SeldflowError": "seldflow.errors",
     "extract_features": "seldflow.audio.features",

@@ -1,5 +1,7 @@
 """The fixed matrices of the features. Computed here because importing librosa takes longer than a batch."""
 
+from functools import cache
+
 import numpy as np
 
 from seldflow.spatial.timing import FEATURE_HOP, SAMPLE_RATE
@@ -9,6 +11,11 @@ N_BINS = N_FFT // 2 + 1
 WINDOW_LENGTH = 2 * FEATURE_HOP
 N_MELS = 64
 MAX_LAG = 32
+USABLE_SHARE = 0.45
+"""Of a recording's sample rate. Its converter's filter takes the rest."""
+HIGHEST_HZ = USABLE_SHARE * 16_000
+"""Many arrays record at 16 kHz. Phases are used up to here, so that one model serves every rate."""
+_MIN_POWER = np.float32(1e-10)
 
 
 def hann_window() -> np.ndarray:
@@ -27,6 +34,7 @@ def mel_filters() -> np.ndarray:
     return (triangles * 2 / (high - low)).astype(np.float32)
 
 
+@cache
 def mel_bands() -> list[tuple[slice, slice, np.ndarray]]:
     """The filters in four blocks, as bins, mels and weights. That skips three quarters of their zeros."""
     weights, bands = mel_filters(), []
@@ -36,9 +44,34 @@ def mel_bands() -> list[tuple[slice, slice, np.ndarray]]:
     return bands
 
 
+def to_mels(per_bin: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """From (frame, channel, bin) into a contiguous (frame, channel, mel)."""
+    for bins, mels, weights in mel_bands():
+        np.matmul(per_bin.reshape(-1, N_BINS)[:, bins], weights, out=out.reshape(-1, N_MELS)[:, mels])
+    return out
+
+
+def decibels(power: np.ndarray, out: np.ndarray) -> None:
+    floored = np.maximum(power, _MIN_POWER)
+    np.multiply(np.log10(floored, out=floored), 10, out=out)
+
+
+@cache
 def lag_bases() -> tuple[np.ndarray, np.ndarray]:
     """The cosine and sine halves (bin, 33) of an inverse real FFT, for lags 0 to 32 alone."""
     weights = np.full((N_BINS, 1), 2 / N_FFT)
     weights[[0, -1]] = 1 / N_FFT
-    angles = 2 * np.pi * np.outer(np.arange(N_BINS), np.arange(MAX_LAG + 1)) / N_FFT
+    return _weighted_waves(weights, np.arange(MAX_LAG + 1))
+
+
+def band_lag_bases(lags: np.ndarray, highest_hz: float) -> tuple[np.ndarray, np.ndarray]:
+    """The same (bin, lag) for any lags and the bins up to `highest_hz`. A pure delay has a peak of 1."""
+    last = int(highest_hz * N_FFT / SAMPLE_RATE)
+    weights = np.full((last + 1, 1), 1 / last)
+    weights[0] = 0
+    return _weighted_waves(weights, lags)
+
+
+def _weighted_waves(weights: np.ndarray, lags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    angles = 2 * np.pi * np.outer(np.arange(len(weights)), lags) / N_FFT
     return (weights * np.cos(angles)).astype(np.float32), (weights * np.sin(angles)).astype(np.float32)

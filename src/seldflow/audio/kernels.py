@@ -1,6 +1,8 @@
-"""The per-sample and per-bin loops of the features. Spectra are float32 pairs (frame, 4, 2 * bin)."""
+"""The per-sample and per-bin loops of the features. Spectra are float32 pairs (frame, channel, 2 * bin)."""
 
 from collections.abc import Callable
+from functools import cache
+from inspect import getclosurevars
 
 import numpy as np
 from numba import njit
@@ -19,27 +21,34 @@ def kernel(function: Callable[..., None]) -> Callable[..., None]:
     Numba freezes global constants into the code, and notices only edits to the function's own file.
     """
     used = {name: function.__globals__.get(name) for name in function.__code__.co_names}
+    used |= getclosurevars(function).nonlocals
     constants = {
         name: [repr(type(value)), repr(np.asarray(value).tolist())]
         for name, value in used.items()
         if isinstance(value, int | float | tuple | np.generic | np.ndarray)
     }
-    function.__qualname__ += f"_{hash_value(constants)}"
+    function.__qualname__ = f"{function.__name__}_{hash_value(constants)}"
     return njit(cache=True, fastmath=True, error_model="numpy", nogil=True)(function)
 
 
-@kernel
-def cut_frames(samples: np.ndarray, scale: np.float32, window: np.ndarray, frames: np.ndarray) -> None:
-    """Window interleaved `samples` (4 * samples,) into the start of `frames` (frame, 4, 1024).
+@cache
+def frame_cutter(channels: int) -> Callable[..., None]:
+    """Compiled for each number of channels, as only a constant stride is vectorised."""
 
-    Where the window sits in the FFT's length changes neither powers nor phase differences.
-    """
-    for t in range(len(frames)):
-        part = samples[4 * FEATURE_HOP * t :]
-        for channel in range(4):
-            frame, own = frames[t, channel], part[channel:]
-            for n in range(WINDOW_LENGTH):
-                frame[n] = (np.float32(own[4 * n]) * scale + _EPSILON) * window[n]
+    @kernel
+    def cut_frames(samples: np.ndarray, scale: np.float32, window: np.ndarray, frames: np.ndarray) -> None:
+        """Window interleaved `samples` into the start of `frames` (frame, channel, 1024).
+
+        Where the window sits in the FFT's length changes neither powers nor phase differences.
+        """
+        for t in range(len(frames)):
+            part = samples[channels * FEATURE_HOP * t :]
+            for channel in range(channels):
+                frame, own = frames[t, channel], part[channel:]
+                for n in range(WINDOW_LENGTH):
+                    frame[n] = (np.float32(own[channels * n]) * scale + _EPSILON) * window[n]
+
+    return cut_frames
 
 
 @kernel
@@ -65,12 +74,13 @@ def power_and_intensity(spectra: np.ndarray, out: np.ndarray) -> None:
 
 @kernel
 def power_and_phase_transform(
-    spectra: np.ndarray, power: np.ndarray, real: np.ndarray, imag: np.ndarray
+    spectra: np.ndarray, pairs: np.ndarray, power: np.ndarray, real: np.ndarray, imag: np.ndarray
 ) -> None:
-    """Powers (frame, 4, bin), and the six cross-spectra (frame, 6, bin) scaled to unit magnitude."""
-    cos, sin = np.empty((4, N_BINS), np.float32), np.empty((4, N_BINS), np.float32)
+    """Powers (frame, channel, bin), and the lowest bins of the pairs' cross-spectra, of unit magnitude."""
+    channels = spectra.shape[1]
+    cos, sin = np.empty((channels, N_BINS), np.float32), np.empty((channels, N_BINS), np.float32)
     for t in range(len(spectra)):
-        for channel in range(4):
+        for channel in range(channels):
             values = spectra[t, channel]
             for k in range(N_BINS):
                 squared = values[2 * k] ** 2 + values[2 * k + 1] ** 2
@@ -79,13 +89,11 @@ def power_and_phase_transform(
                 inverse = np.float32(1) / np.sqrt(max(squared, np.float32(1e-36)))
                 cos[channel, k] = values[2 * k] * inverse if audible else np.float32(1)
                 sin[channel, k] = values[2 * k + 1] * inverse if audible else np.float32(0)
-        pair = 0
-        for m in range(4):
-            for n in range(m + 1, 4):
-                for k in range(N_BINS):
-                    real[t, pair, k] = cos[m, k] * cos[n, k] + sin[m, k] * sin[n, k]
-                    imag[t, pair, k] = cos[m, k] * sin[n, k] - sin[m, k] * cos[n, k]
-                pair += 1
+        for pair in range(len(pairs)):
+            m, n = pairs[pair, 0], pairs[pair, 1]
+            for k in range(real.shape[2]):
+                real[t, pair, k] = cos[m, k] * cos[n, k] + sin[m, k] * sin[n, k]
+                imag[t, pair, k] = cos[m, k] * sin[n, k] - sin[m, k] * cos[n, k]
 
 
 @kernel

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seldflow.audio.swapping import SALSA_PHASE_BINS, swap_features, swap_path_differences
-from seldflow.spatial.swaps import SWAPS
+from seldflow.audio.kinds.base import FeatureKind
 
 if TYPE_CHECKING:
     import h5py
@@ -31,19 +30,23 @@ def _even_blocks(n_frames: int) -> Iterator[slice]:
         yield slice(start, start + size + (number < longer))
 
 
-def swapped_sums(values: "np.ndarray | h5py.Dataset", kind: str, last_lag: np.ndarray | None) -> np.ndarray:
-    """The sums (8 swaps, 2, channel, bin) of features (time, channel, bin) and of their squares."""
-    plain, lag = np.zeros((2, *values.shape[1:])), None if last_lag is None else _sums(last_lag)
-    phases, phase_sums = np.s_[..., 4:, :SALSA_PHASE_BINS], np.zeros((len(SWAPS), 2, 3, SALSA_PHASE_BINS))
+def swapped_sums(
+    values: "np.ndarray | h5py.Dataset", kind: FeatureKind, last_lag: np.ndarray | None
+) -> np.ndarray:
+    """The sums (swap, 2, channel, bin) of features (time, channel, bin) and of their squares."""
+    plain, lag = np.zeros((2, *kind.shape)), None if last_lag is None else _sums(last_lag)
+    sums = np.zeros((len(kind.swaps), *plain.shape))
+    reworked = None if kind.reworked is None else sums[kind.reworked].copy()
     for place in _even_blocks(len(values)):
         _sums(block := values[place], plain)
-        if kind == "salsa-lite":
-            phase_sums += [_sums(swap_path_differences(block[phases], swap)) for swap in SWAPS]
-    # Swapping only moves values and flips signs, so it commutes with summing. Wrapped phases do not.
-    sums = np.stack([swap_features(plain, kind, swap, last_lag=lag) for swap in SWAPS])
+        if reworked is not None:
+            reworked += [_sums(kind.swap_reworked(block, swap)) for swap in kind.swaps]
+    # Moving values and flipping signs commutes with summing. Other work, such as wrapping phases, does not.
+    for swapped, swap in zip(sums, kind.swaps, strict=True):
+        kind.swap_into(swapped, plain, swap, lag)
     sums[:, 1] = np.abs(sums[:, 1])
-    if kind == "salsa-lite":
-        sums[phases] = phase_sums
+    if reworked is not None:
+        sums[kind.reworked] = reworked
     return sums
 
 

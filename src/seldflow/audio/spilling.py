@@ -10,51 +10,48 @@ import h5py
 import numpy as np
 
 from seldflow.audio import features
-from seldflow.audio.features import Features
-from seldflow.config.features import FEATURE_SHAPE
+from seldflow.audio.features import Features, Sound
+from seldflow.audio.kinds.base import BLOCK_FRAMES, FeatureKind
+from seldflow.audio.kinds.choice import kind_of
 from seldflow.errors import SeldflowError
-from seldflow.recordings.audio_files import AudioFile, open_audio
-from seldflow.spatial.timing import FEATURE_HOP
+from seldflow.recordings.audio_files import open_audio
 
 IN_MEMORY_BYTES = 50_000_000
-"""Enough for nine minutes of foa-iv, and little enough for eight threads at once."""
+"""Enough for nine minutes of FOA features, and little enough for eight threads at once."""
 PIECE_BYTES = 2_000_000
 
 
-def spill_features(
-    sound: AudioFile, kind: str, ambisonics: str, open_file: Callable[[], h5py.File]
-) -> Features:
+def spill_features(sound: Sound, kind: FeatureKind, open_file: Callable[[], h5py.File]) -> Features:
     """If the values are too many for memory, they are the new dataset "features" of `open_file()`."""
-    blocks, n_samples = features.spatial_blocks(sound, kind, ambisonics)
-    n_frames, shape = n_samples // FEATURE_HOP, FEATURE_SHAPE[kind]
-    frame_bytes = 4 * prod(shape)
-    if n_frames * frame_bytes <= IN_MEMORY_BYTES:
-        return features.compute_features(blocks, n_samples, kind)
-    stored = open_file().create_dataset("features", (n_frames, *shape), np.float32)
-    peak_db = np.full((4, 1), -np.inf, np.float32)
+    frame_bytes = 4 * prod(kind.shape)
+    if sound.n_frames * frame_bytes <= IN_MEMORY_BYTES:
+        return features.compute_features(sound, kind)
+    stored = open_file().create_dataset("features", (sound.n_frames, *kind.shape), np.float32)
+    peak_db = np.full((kind.n_levels, 1), -np.inf, np.float32)
     lowest: list[tuple[slice, np.ndarray]] = []
 
     def take(start: int, piece: np.ndarray) -> None:
         place = slice(start, start + len(piece))
-        if features.has_floor(kind):
-            np.maximum(peak_db, features.peak_levels(piece), out=peak_db)
-            features.raise_to_floor(piece, peak_db)
-            lowest.append((place, piece[:, :4].min(axis=0).min(axis=1, keepdims=True)))
+        if kind.has_floor:
+            levels = piece[:, : kind.n_levels]
+            np.maximum(peak_db, features.peak_levels(levels), out=peak_db)
+            features.raise_to_floor(levels, peak_db)
+            lowest.append((place, levels.min(axis=0).min(axis=1, keepdims=True)))
         stored[place] = piece
 
-    buffer = np.empty((PIECE_BYTES // frame_bytes, *shape), np.float32)
-    last_lag = features.compute_in_pieces(blocks, n_frames, kind, buffer, take)
+    buffer = np.empty((max(PIECE_BYTES // frame_bytes, BLOCK_FRAMES), *kind.shape), np.float32)
+    last_lag = features.compute_in_pieces(sound, kind, buffer, take)
     # The floor only rises as louder sound comes. Pieces that it has overtaken since are written again.
     for place, lowest_db in lowest:
         if (lowest_db < peak_db - features.DYNAMIC_RANGE_DB).any():
             piece = stored[place]
-            features.raise_to_floor(piece, peak_db)
+            features.raise_to_floor(piece[:, : kind.n_levels], peak_db)
             stored[place] = piece
     return Features(stored, last_lag)
 
 
 @contextmanager
-def temporary_features(path: Path, kind: str, ambisonics: str = "auto") -> Iterator[Features]:
+def temporary_features(path: Path, kind: str | FeatureKind, ambisonics: str = "auto") -> Iterator[Features]:
     """A recording's features, whose values may only be sliced along time, and only within the context."""
     with ExitStack() as stack:
 
@@ -64,8 +61,9 @@ def temporary_features(path: Path, kind: str, ambisonics: str = "auto") -> Itera
             return stack.enter_context(h5py.File(nameless, "w"))
 
         try:
-            with open_audio(path) as sound:
-                found = spill_features(sound, kind, ambisonics, open_file)
+            with open_audio(path) as file:
+                chosen = kind_of(kind)
+                found = spill_features(features.sound_for(file, chosen, ambisonics), chosen, open_file)
         except OSError as error:
             raise SeldflowError(
                 f"{path}: its features cannot be kept in {tempfile.gettempdir()} ({error.strerror}). "

@@ -38,6 +38,8 @@ class ArrayGeometry(Settings):
             raise ValueError("`facing` is for cardioids, and needs a direction for each microphone")
         if len(set(zip(points, self.facing or points, strict=True))) < len(points):
             raise ValueError("two microphones are in the same place")
+        if self.facing and not all(map(any, self.facing)):
+            raise ValueError("a direction in `facing` is [0, 0, 0]")
         radii = [math.hypot(*point) for point in points]
         if self.baffle == "rigid" and min(radii) < 0.98 * max(radii):
             raise ValueError("on a rigid sphere, all microphones must be equally far from the origin")
@@ -60,8 +62,10 @@ _EIGENMIKE_AZIMUTHS = (
 _EIGENMIKE_ELEVATIONS = (
     "21 0 -21 0 58 35 0 -35 -58 -35 0 35 69 32 -31 -69 21 0 -21 0 58 35 0 -35 -58 -35 0 35 69 32 -32 -69"
 )
+STARSS = "starss"
+"""The array of the published datasets, and of every cache and model in format 1."""
 PRESETS = {
-    "starss": ArrayGeometry(
+    STARSS: ArrayGeometry(
         microphones_m=_on_sphere(0.042, "45 -45 135 -135", "35 -35 -35 35"), baffle="rigid"
     ),
     "a-format": ArrayGeometry(
@@ -89,7 +93,7 @@ CHOICES = f"{', '.join(PRESETS)}, {UNKNOWN}, or a geometry as {{microphones_m: [
 def _checked(value: Any) -> Any:
     """Decides between a name and a geometry first, so that a fault is reported for one of them only."""
     if not isinstance(value, str):
-        return ArrayGeometry.model_validate(value)
+        return canonical(ArrayGeometry.model_validate(value))
     if value not in (*PRESETS, UNKNOWN):
         raise ValueError(f"{value!r} is none of {CHOICES}")
     return value
@@ -102,6 +106,30 @@ ArrayChoice = Annotated[str | ArrayGeometry, BeforeValidator(_checked)]
 def geometry_of(choice: ArrayChoice | None) -> ArrayGeometry | None:
     """None for an array that is unknown, or not declared."""
     return PRESETS.get(choice) if isinstance(choice, str) else choice
+
+
+def canonical(choice: ArrayChoice) -> ArrayChoice:
+    """A preset's name in place of its geometry, so that equal arrays compare equal."""
+    if isinstance(choice, str):
+        return choice
+    return next((name for name, geometry in PRESETS.items() if geometry == choice), choice)
+
+
+def title_of(choice: ArrayChoice) -> str:
+    """For messages."""
+    if isinstance(choice, str):
+        return choice
+    return f"{len(choice.microphones_m)} microphones starting at {list(choice.microphones_m[0])}"
+
+
+def check_microphones(path: Path, channels: int, choice: ArrayChoice) -> None:
+    geometry = geometry_of(choice)
+    if geometry and channels != len(geometry.microphones_m):
+        raise SeldflowError(
+            f"{path}: has {channels} channel(s), and its array ({title_of(choice)}) has "
+            f"{len(geometry.microphones_m)}. Name the array that recorded it, with the dataset's `array` or "
+            "with --array, or keep only the microphones' channels."
+        )
 
 
 def array_from(data: Any, origin: object) -> ArrayChoice:

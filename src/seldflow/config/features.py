@@ -1,20 +1,51 @@
-"""Settings of the audio features."""
+"""Settings of the audio features, and what planning knows of the built-in kinds without loading them."""
 
-from typing import Literal
+from typing import NamedTuple, Self
 
-from pydantic import Field
+from pydantic import Field, JsonValue, model_validator
 
 from seldflow.config.base import Settings
 
-FeatureKind = Literal["foa-iv", "mic-gcc", "salsa-lite"]
 
-AUDIO_FORMAT = {"foa-iv": "foa", "mic-gcc": "mic", "salsa-lite": "mic"}
-FEATURE_SHAPE = {"foa-iv": (7, 64), "mic-gcc": (10, 64), "salsa-lite": (7, 382)}
-"""(channel, bin) of each kind."""
+class Traits(NamedTuple):
+    audio_format: str
+    cost_s: float = 0.1
+    """For a minute of four channels."""
+    steers: bool = False
+    """Whether it has the intensity vectors that `model.steered` reads."""
+    takes_video: bool = True
+    """Whether it has as many bins as the video channels."""
+
+    def conflict(self, kind: str, *, video: bool, steered: bool) -> str | None:
+        """Why a model with those settings cannot take it."""
+        if video and not self.takes_video:
+            return f"video has 64 bins and cannot be stacked on {kind}. Use decoding.fusion"
+        if steered and not self.steers:
+            return f"{kind} has no intensity vectors. Set `model: {{steered: false}}`"
+        return None
+
+
+FOA_IV, MIC_GCC, SALSA_LITE = "foa-iv", "mic-gcc", "salsa-lite"
+TRAITS = {
+    FOA_IV: Traits("foa", 0.06, steers=True),
+    MIC_GCC: Traits("mic"),
+    SALSA_LITE: Traits("mic", 0.3, takes_video=False),
+}
+USUAL_KIND = {"foa": FOA_IV, "mic": MIC_GCC}
 
 
 class FeatureSettings(Settings):
-    kind: FeatureKind = Field(
-        "foa-iv",
-        description="Log-mel with intensity vectors (FOA), log-mel with GCC-PHAT or SALSA-lite (MIC).",
+    kind: str = Field(
+        FOA_IV,
+        description="foa-iv (log-mel with intensity vectors), mic-gcc (log-mel with GCC-PHAT), salsa-lite, "
+        "or `module:Class`.",
     )
+    options: dict[str, JsonValue] = Field({}, description="Keyword arguments for a `module:Class`.")
+
+    @model_validator(mode="after")
+    def _is_known(self) -> Self:
+        if self.kind not in TRAITS and ":" not in self.kind:
+            raise ValueError(f"the kind {self.kind!r} is none of {', '.join(TRAITS)} or module:Class")
+        if self.options and self.kind in TRAITS:
+            raise ValueError("`options` is only for a module:Class")
+        return self

@@ -11,6 +11,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 
 from seldflow.config.base import below
+from seldflow.config.features import TRAITS
 from seldflow.config.model import BUILT_IN, passed_on
 from seldflow.config.project import Experiment, Project, Recipe
 from seldflow.config.yaml_files import read_yaml
@@ -151,14 +152,13 @@ class Config:
             return "its teacher or generic model must take the same features"
         if parent and experiment.adapt and parent.model != model:
             return f"needs the model settings of {experiment.adapt!r}. Add `extends: {experiment.adapt}`"
-        if model.video and experiment.features.kind == "salsa-lite":
-            return "video has 64 bins and cannot be stacked on salsa-lite. Use decoding.fusion"
-        if (
-            model.steered
-            and experiment.features.kind != "foa-iv"
-            and not (experiment.ensemble or training.start_from)
+        # A plug-in is not loaded here. The network checks it when it is built.
+        if (traits := TRAITS.get(kind := experiment.features.kind)) and (
+            fault := traits.conflict(
+                kind, video=model.video, steered=model.steered and not (experiment.ensemble or training.start_from)
+            )
         ):
-            return f"{experiment.features.kind} has no intensity vectors. Set `model: {{steered: false}}`"
+            return fault
         if experiment.metrics == 2024 and not self._gives_distance(experiment):
             lacking = [
                 name for name in experiment.ensemble if not self._gives_distance(self.experiments[name])

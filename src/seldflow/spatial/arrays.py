@@ -7,6 +7,7 @@ import numpy as np
 
 from seldflow.config.arrays import ArrayChoice, geometry_of
 from seldflow.spatial.channels import SPEED_OF_SOUND_M_S
+from seldflow.spatial.swaps import FAMILIES, IDENTITY, Swap
 
 Point = tuple[float, float, float]
 _TOLERANCE = 0.02
@@ -60,11 +61,29 @@ class MicrophoneArray:
         order = apart.argmin(axis=1)
         return order if apart.min(axis=1).max() < _TOLERANCE and len(set(order)) == len(order) else None
 
+    @cached_property
+    def swaps(self) -> dict[Swap, np.ndarray]:
+        """Those that map it onto itself, each with the old channel that lands in each new place."""
+        return max(map(self._swaps_among, FAMILIES), key=len)
+
+    def _swaps_among(self, family: tuple[Swap, ...]) -> dict[Swap, np.ndarray]:
+        # Swaps that differ only in what the array cannot hear give the same audio. One stands for all.
+        by_order: dict[tuple[int, ...], Swap] = {}
+        for swap in (IDENTITY, *family):
+            if (order := self.channel_order(swap.matrix)) is not None:
+                by_order.setdefault(tuple(order), swap)
+        return {swap: np.array(order) for order, swap in sorted(by_order.items(), key=lambda p: p[1].number)}
+
+    def keeps_span(self, swap: Swap) -> bool:
+        """Whether the swapped array is deaf along the same axes."""
+        projection = self.span.T @ self.span
+        return bool(np.abs(swap.matrix @ projection @ swap.matrix.T - projection).max() < _TOLERANCE)
+
     def response(self, directions: np.ndarray, frequencies_hz: np.ndarray) -> np.ndarray:
         """Complex gains (..., channel, frequency) for plane waves from unit vectors (..., 3).
 
-        They are relative to the pressure at the centre with no array there. A microphone that the wave reaches
-        early has a positive phase.
+        They are relative to the pressure at the centre with no array there. A microphone that the wave
+        reaches early has a positive phase.
         """
         if self.baffle == "rigid":
             radius_m = float(np.linalg.norm(self.positions_m, axis=1).mean())
@@ -85,8 +104,14 @@ def array_of(choice: ArrayChoice | None) -> MicrophoneArray | None:
     return MicrophoneArray(**geometry.model_dump()) if geometry else None
 
 
+def channel_orders(choice: ArrayChoice, n_channels: int) -> dict[Swap, np.ndarray]:
+    """`MicrophoneArray.swaps`. An array of unknown geometry has only the one that changes nothing."""
+    array = array_of(choice)
+    return array.swaps if array else {IDENTITY: np.arange(n_channels)}
+
+
 def sphere_response(cosines: np.ndarray, frequencies_hz: np.ndarray, radius_m: float) -> np.ndarray:
-    """Pressure (..., frequency) on a rigid sphere, by the cosine (...) of the angle to a plane wave's source."""
+    """Pressure (..., frequency) on a rigid sphere, by the cosine (...) of the angle to the source."""
     from scipy import special
 
     kr = 2 * np.pi * np.maximum(frequencies_hz, 1) * radius_m / SPEED_OF_SOUND_M_S

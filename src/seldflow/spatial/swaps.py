@@ -1,15 +1,16 @@
-"""The eight symmetries of the tetrahedral array, behind audio channel and video pixel swapping.
+"""The turns and mirrorings behind audio channel and video pixel swapping.
 
 Each is given by its azimuth map alone. Channel orders and pixel maps are derived from that, so
 sound, picture and labels cannot disagree.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from seldflow.spatial.channels import CAPSULES, FOA_AXES
+from seldflow.spatial.channels import FOA_AXES
 from seldflow.spatial.directions import wrap_azimuth
 
 
@@ -24,24 +25,21 @@ class Swap:
 
     @cached_property
     def matrix(self) -> np.ndarray:
-        """A signed permutation (3, 3) that takes old (x, y, z) to new. Its transpose undoes it."""
+        """The orthogonal matrix (3, 3) that takes old (x, y, z) to new. Its transpose undoes it."""
         angle = np.deg2rad(self.rotation_deg)
-        cos, sin = round(np.cos(angle)), round(np.sin(angle))
+        cos, sin = np.cos(angle), np.sin(angle)
+        if self.rotation_deg % 90 == 0:
+            cos, sin = round(cos), round(sin)
         mirror = self.azimuth_sign
         rows = [[cos, -sin * mirror, 0], [sin, cos * mirror, 0], [0, 0, self.elevation_sign]]
         return np.array(rows, dtype=np.float32)
 
     @cached_property
     def foa(self) -> tuple[np.ndarray, np.ndarray]:
-        """The old channel (4,) that lands in each new place, and its sign (4,)."""
+        """The old channel (4,) that lands in each new place, and its sign (4,). For quarter turns."""
         mixing = np.eye(4, dtype=np.float32)
         mixing[1:, 1:] = self.matrix[np.ix_(FOA_AXES, FOA_AXES)]
         return np.abs(mixing).argmax(axis=1), mixing.sum(axis=1)
-
-    @cached_property
-    def mic(self) -> np.ndarray:
-        """The old capsule (4,) that lands in each new place."""
-        return (CAPSULES @ self.vectors(CAPSULES).T).argmax(axis=1)
 
     def vectors(self, vectors: np.ndarray) -> np.ndarray:
         """Transform directions (..., 3)."""
@@ -52,10 +50,8 @@ class Swap:
         azimuth = wrap_azimuth(self.azimuth_sign * azimuth_deg + self.rotation_deg)
         return azimuth, self.elevation_sign * elevation_deg
 
-    def audio(self, audio: np.ndarray, audio_format: str) -> np.ndarray:
-        """Swap float audio (samples, 4) in the format "foa" or "mic"."""
-        if audio_format == "mic":
-            return audio[:, self.mic]
+    def foa_audio(self, audio: np.ndarray) -> np.ndarray:
+        """Swap float audio (samples, 4)."""
         order, signs = self.foa
         return audio[:, order] * signs
 
@@ -80,4 +76,19 @@ SWAPS = (
     Swap(7, +1, 180, +1),
     Swap(8, -1, 180, -1),
 )
+"""Those that FOA and the tetrahedron share."""
 IDENTITY = SWAPS[2]
+
+
+def _further_swaps() -> Iterator[tuple[int, int, int]]:
+    for swap in SWAPS:
+        yield swap.azimuth_sign, swap.rotation_deg, -swap.elevation_sign
+    for elevation_sign in (+1, -1):
+        for azimuth_sign in (+1, -1):
+            for rotation_deg in (60, 120, -120, -60):
+                yield azimuth_sign, rotation_deg, elevation_sign
+
+
+_ALL = (*SWAPS, *(Swap(number, *maps) for number, maps in enumerate(_further_swaps(), len(SWAPS) + 1)))
+FAMILIES = tuple(tuple(swap for swap in _ALL if swap.rotation_deg % step == 0) for step in (90, 60))
+"""The symmetries of an upright square prism, and of a hexagonal one. An array's swaps come from one."""

@@ -1,0 +1,1 @@
+"""The kinds of audio features, one in each module."""
