@@ -1,10 +1,29 @@
 # Recordings to features and labels. A job is a batch of recordings, whose files go to the cache.
 
 
+rule encode:
+    """A microphone array's signals to FOA."""
+    input:
+        **seld.inputs("encode", audio="prepare scenes"),
+    output:
+        touch(".seldflow/done/encode/{key}"),
+    log:
+        "logs/encode/{key}.log",
+    threads: seld.threads("encode")
+    resources:
+        **seld.resources("encode"),
+    params:
+        **seld.params("encode"),
+    message:
+        "{rule}: {params.title}"
+    shell:
+        "{params.worker} {log:q} {threads}"
+
+
 rule audio_features:
     """Log-mel with intensity vectors or GCC-PHAT, or SALSA-lite."""
     input:
-        **seld.inputs("audio_features", audio="prepare scenes"),
+        **seld.inputs("audio_features", audio="prepare scenes encode"),
     output:
         touch(".seldflow/done/audio_features/{key}"),
     log:
@@ -64,7 +83,7 @@ rule caches:
     input:
         **seld.inputs(
             "caches",
-            audio="audio_features labels index",
+            audio="encode audio_features labels index",
             video="keypoints gaussians weights",
             events="clips tags selection rooms scenes",
         ),

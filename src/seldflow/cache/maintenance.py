@@ -20,6 +20,7 @@ _OWN_NAMES = {
     "score": rf"{_KEY}\.json",
     "report": rf"(?P<key>{_KEY})/(summary\.csv|report\.html|comparison\.(csv|md|tex))",
     "selection": rf"(?P<key>{_KEY})/(kept\.json|warnings\.txt|\w+\.csv)",
+    "encode": rf"{_KEY}\.wav",
     "scenes": rf"records/{_SCENE}\.json|\w+_dev/dev-\w+-synthetic/{_SCENE}\.(wav|csv)",
 }
 """Below `<stage>/<key>/`. Any other stage writes HDF5 files."""

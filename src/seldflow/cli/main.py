@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from seldflow.cli import audio, cache, predict, project, results, synthesis, video
+from seldflow.cli import audio, cache, encode, predict, project, results, synthesis, video
 from seldflow.errors import SeldflowError
 from seldflow.runtime.tuning import tune_pytorch
 
@@ -23,6 +23,7 @@ app.command()(project.status)
 app.add_typer(cache.app, name="cache")
 for command in (
     audio.features,
+    encode.encode,
     video.keypoints,
     synthesis.synthesize,
     video.augment,

@@ -25,6 +25,7 @@ STAGES = {
     "selection": Stage(mem_mb=2000),
     "rooms": Stage(mem_mb=4000),
     "scenes": Stage(mem_mb=2000),
+    "encode": Stage(),
     "audio_features": Stage(mem_mb=2000),
     "labels": Stage(mem_mb=500),
     "keypoints": Stage(mem_mb=6000, minutes=120, network=True),

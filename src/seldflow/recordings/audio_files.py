@@ -47,6 +47,11 @@ def check_channels(path: Path, channels: int, audio_format: str) -> None:
         raise SeldflowError(f"{path}: has {channels} channel(s), and {audio_format.upper()} needs {allowed}.")
 
 
+def has_head_locked_stereo(channels: int) -> bool:
+    """Whether that many may be ambisonics followed by two channels with no direction, as in 360 video."""
+    return channels >= N_CHANNELS + 2 and math.isqrt(channels - 2) ** 2 == channels - 2
+
+
 def channels_read(file: AudioFile, audio_format: str) -> int:
     """The first order of ambisonics, and every microphone."""
     return N_CHANNELS if audio_format == "foa" else file.channels
@@ -56,7 +61,8 @@ def convention_of(file: AudioFile, audio_format: str, ambisonics: str) -> str:
     """What the file's first four channels are read as. A file that is not in `audio_format` is refused."""
     if ambisonics not in ("auto", *CONVENTIONS):
         raise SeldflowError(f"Unknown ambisonics {ambisonics!r}. Use auto, acn-sn3d, acn-n3d or fuma.")
-    check_channels(file.path, file.channels, audio_format)
+    if not (audio_format == "foa" and file.declared and has_head_locked_stereo(file.channels)):
+        check_channels(file.path, file.channels, audio_format)
     return settle_convention(file.path, file.declared, audio_format, ambisonics)
 
 
@@ -65,13 +71,17 @@ def length_at_sample_rate(file: AudioFile) -> int:
 
 
 def stream_spatial(
-    file: AudioFile, audio_format: str, ambisonics: str = "auto", block: int = 1 << 17
+    file: AudioFile,
+    audio_format: str,
+    ambisonics: str = "auto",
+    block: int = 1 << 17,
+    rate: int = SAMPLE_RATE,
 ) -> Iterator[np.ndarray]:
-    """Blocks (samples, channels) at 24 kHz: float32, or int16 where the file needs no conversion."""
+    """Blocks (samples, channels) at `rate`: float32, or int16 where the file needs no conversion."""
     path, convention = file.path, convention_of(file, audio_format, ambisonics)
     channels, resampler = channels_read(file, audio_format), None
-    if file.samplerate != SAMPLE_RATE:
-        resampler = soxr.ResampleStream(file.samplerate, SAMPLE_RATE, channels)
+    if file.samplerate != rate:
+        resampler = soxr.ResampleStream(file.samplerate, rate, channels)
     as_stored = file.subtype == "PCM_16" and not resampler and convention == "acn-sn3d"
     for start in range(0, file.frames, block):
         wanted = min(block, file.frames - start)
