@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from seldflow.cli.options import Array
 from seldflow.errors import SeldflowError
 
 _SIMULATED_ROOMS = 20
@@ -43,6 +44,7 @@ def synthesize(
         ),
     ] = None,
     formats: Annotated[list[str] | None, typer.Option("--format", help="foa or mic. Default: both.")] = None,
+    array: Array = None,
     interference: Annotated[
         Path | None, typer.Option(help="A folder of sounds to mix in without labels.")
     ] = None,
@@ -54,8 +56,11 @@ def synthesize(
 ) -> None:
     """Make spatial scenes with labels, in FOA and MIC and in the STARSS layout, from your own sounds.
 
+    With an --array other than starss they are in MIC alone, as that array hears simulated rooms.
+
     Example: seldflow synthesize --events sounds --count 100 --seconds 60 --seed 1 --out synthetic
     """
+    from seldflow.config.arrays import parse_array
     from seldflow.config.events import EventSettings, EventSource
     from seldflow.config.loading import validate
     from seldflow.config.synthesis import SynthesisSettings
@@ -72,11 +77,15 @@ def synthesize(
     scene = values.get("scene", {}) | _without_blanks({"duration_s": seconds, "polyphony": polyphony})
     values |= {"scenes": count, "seed": seed, "scene": scene} | _without_blanks({"held_out_share": held_out})
     values |= {"interference": list(folders)[1:], "formats": formats or ("foa", "mic")}
+    if array:
+        values["array"] = parse_array(array)
     if rooms:
         if "rooms" in values:
             raise SeldflowError(f"{settings}: lists `rooms`, and so does --rooms. Give them in one place.")
         values["rooms"] = [_room_source(text, ambisonics) for text in rooms]
     synthesis = validate(SynthesisSettings, values, f"{settings} or the options: " if settings else "")
+    if synthesis.own_array and "foa" in (formats or ()):
+        raise SeldflowError("Scenes for an --array are in MIC alone. For their FOA, run `seldflow encode`.")
     sources = {name: EventSource(path=folder) for name, folder in folders.items()}
     write_scenes(
         out, EventSettings(sources=sources), synthesis, _class_folders(events), split=split, jobs=jobs

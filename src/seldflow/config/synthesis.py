@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from seldflow.config.arrays import PRESETS, UNKNOWN, ArrayChoice, ArrayGeometry, geometry_of
 from seldflow.config.base import Ambisonics, Location, OptionalLocation, Settings
 
 AudioFormat = Literal["foa", "mic"]
@@ -167,6 +168,11 @@ class SynthesisSettings(Settings):
     formats: tuple[AudioFormat, ...] = Field(
         default=("foa", "mic"), min_length=1, description="The formats to render, where the room has them."
     )
+    array: ArrayChoice | None = Field(
+        default=None,
+        description="The array that hears the scenes, as a dataset's `array`. Any but `starss` gives MIC "
+        "alone. By default that of the datasets, if they have one and rooms are simulated; else `starss`.",
+    )
     scene: SceneRecipe = Field(default=SceneRecipe(), description="What a scene holds.")
     seed: int = Field(default=0, ge=0, description="Decides the simulated rooms and every scene.")
 
@@ -179,6 +185,28 @@ class SynthesisSettings(Settings):
         if self.validation_scenes and not self.held_out_share:
             raise ValueError("`validation_scenes` needs a `held_out_share` above 0")
         return self
+
+    @model_validator(mode="after")
+    def _check_array(self) -> Self:
+        if self.array == UNKNOWN:
+            raise ValueError("scenes cannot be made for an unknown array. Give its geometry")
+        if self.own_array and not self.suits_any_array:
+            raise ValueError(
+                "scenes for an array other than starss need simulated rooms and the format mic. "
+                "Remove the array, or the measured rooms and the choice of formats"
+            )
+        return self
+
+    @property
+    def own_array(self) -> ArrayGeometry | None:
+        """None for STARSS's, which measured rooms have and which is made together with FOA."""
+        geometry = geometry_of(self.array)
+        return None if geometry == PRESETS["starss"] else geometry
+
+    @property
+    def suits_any_array(self) -> bool:
+        rooms = (*self.rooms, *(self.validation_rooms if self.validation_scenes else ()))
+        return "mic" in self.formats and all(room.kind == "simulated" for room in rooms)
 
     @property
     def training_scenes(self) -> int:

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from seldflow.config.arrays import ArrayGeometry
 from seldflow.config.synthesis import Shoebox
 from seldflow.files.hashing import Source
+from seldflow.spatial.arrays import array_of
 from seldflow.synthesis.measured import read_folder_room
 from seldflow.synthesis.naming import SPLITS
 from seldflow.synthesis.rooms import Room, write_room
@@ -27,9 +29,11 @@ def run(output: Path, *, kind: str, reading: str = "", **arguments: Any) -> None
     write_room(output, readers[kind](**arguments))
 
 
-def _simulated(*, ranges: Shoebox, seed: int, split: str, number: int) -> Room:
+def _simulated(
+    *, ranges: Shoebox, seed: int, split: str, number: int, array: ArrayGeometry | None = None
+) -> Room:
     # The last number keeps this stream apart from that of the scene with the same index.
-    return draw_room(ranges, np.random.default_rng([seed, SPLITS.index(split), number, 1]))
+    return draw_room(ranges, np.random.default_rng([seed, SPLITS.index(split), number, 1]), array_of(array))
 
 
 def _paths(files: dict[str, Source]) -> dict[str, Path]:

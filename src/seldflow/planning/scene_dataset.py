@@ -8,19 +8,23 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+import yaml
+
+from seldflow.config.arrays import ARRAY_FILE, array_as_data
 from seldflow.config.events import EventSettings
 from seldflow.config.synthesis import SynthesisSettings
 from seldflow.errors import SeldflowError, some, warn
-from seldflow.files.atomic import atomic, write_json
+from seldflow.files.atomic import atomic, write_json, write_text
 from seldflow.files.hashing import hash_file
 from seldflow.planning.duplicates import same_samples
 from seldflow.planning.graph import Graph, Task
 from seldflow.planning.jobs import order_for
+from seldflow.planning.rooms import plan_rooms
 from seldflow.planning.stages import STAGES
-from seldflow.planning.synthesis import plan_clips, plan_rooms, plan_scenes, sounds_of
+from seldflow.planning.synthesis import plan_clips, plan_scenes, sounds_of
 from seldflow.recordings.layout import CLASS_LIST, write_class_list
 from seldflow.runtime.orders import Order, carry_out_all
-from seldflow.synthesis.destination import check_folder, check_report, check_scenes
+from seldflow.synthesis.destination import check_array, check_folder, check_report, check_scenes
 from seldflow.synthesis.ingredients import Ingredients, read_ingredients, report_folder, write_ingredients
 from seldflow.synthesis.naming import FORMATS, record_path, records_of, scene_files
 from seldflow.synthesis.pool import ClipPool
@@ -45,7 +49,7 @@ def write_scenes(
         work = Path(temporary)
         graph = Graph(work)
         clips = plan_clips(graph, events, synthesis, classes, work)
-        rooms = plan_rooms(graph, synthesis.rooms, split, synthesis.seed, work)
+        rooms = plan_rooms(graph, synthesis.rooms, split, synthesis.seed, work, array=synthesis.own_array)
         made = read_ingredients(out)
         sounds = sounds_of(clips)
         offered = Ingredients(frozenset(sound.hash for sound in sounds))
@@ -59,6 +63,7 @@ def write_scenes(
         records = [order.output for order in scenes]
         check_scenes(records, split, synthesis.seed)
         check_folder(out, classes, graph.inventory.protected)
+        check_array(out, synthesis.array)
         processes = jobs or os.cpu_count() or 1
         for stage, pending in orders.items():
             _run_all(stage, pending, 1 if STAGES[stage].network else processes)
@@ -75,6 +80,11 @@ def write_scenes(
         _write_report(out, split, clips.selection.output, used)
         if not (out / CLASS_LIST).exists():
             write_class_list(out, classes)
+        if synthesis.array and not (out / ARRAY_FILE).exists():
+            write_text(
+                out / ARRAY_FILE,
+                yaml.safe_dump({"array": array_as_data(synthesis.array)}, default_flow_style=None),
+            )
         # A format that is not made this time must not outlive the labels that it belonged to.
         for record in records:
             for path in scene_files(record, split, FORMATS).values():

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from seldflow.config.arrays import ARRAY_FILE, ArrayChoice, array_from, geometry_of
+from seldflow.config.yaml_files import read_yaml
 from seldflow.errors import SeldflowError
 from seldflow.files.hashing import hash_file
 from seldflow.recordings.layout import CLASS_LIST, listed_classes
@@ -27,6 +29,21 @@ def check_folder(out: Path, classes: Sequence[str], inputs: Sequence[Path]) -> N
     elif listed_classes(out) != [name.strip() for name in classes]:
         raise SeldflowError(
             f"{out / CLASS_LIST}: lists other classes than the subfolders of --events. Choose another --out."
+        )
+
+
+def check_array(out: Path, array: ArrayChoice | None) -> None:
+    """A dataset has one array. Scenes that were made without naming one are STARSS's."""
+    if (path := out / ARRAY_FILE).exists():
+        made_for = array_from(read_yaml(path), path)
+    elif any(out.glob("*_dev")):
+        made_for = "starss"
+    else:
+        return
+    if geometry_of(made_for) != geometry_of(array or "starss"):
+        option = path if path.exists() else made_for
+        raise SeldflowError(
+            f"{out}: holds scenes for another array. Give --array {option}, or another --out."
         )
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from seldflow.recordings.labels import Labels
-from seldflow.spatial.channels import N_CHANNELS
 from seldflow.spatial.timing import LABEL_HOP
 from seldflow.synthesis.convolution import convolve_moving, convolve_static
 from seldflow.synthesis.rooms import Room
@@ -44,7 +43,7 @@ class Event:
 
 
 def spatialize(event: Event, room: Room, audio_format: str) -> np.ndarray:
-    """The event as the array hears it (4, samples), before its level is set."""
+    """The event as the array hears it (channels, samples), before its level is set."""
     responses, tails = room.responses[audio_format], room.tails.get(audio_format)
     signal = np.asarray(event.signal, np.float32)
     tail = None if tails is None else tails[event.positions[0] % len(tails)]
@@ -76,12 +75,12 @@ def render(
     snr_db: float | None = None,
     ambience_start: float = 0.0,
 ) -> np.ndarray:
-    """A recording (samples, 4), turned down as a whole where it would clip.
+    """A recording (samples, channels), turned down as a whole where it would clip.
 
     `snr_db` sets the room's ambience against the labelled events' power over the frames in which any is
     active. `ambience_start` is where in the ambience to begin, from 0 to 1.
     """
-    mix = np.zeros((N_CHANNELS, samples), np.float32)
+    mix = np.zeros((room.responses[audio_format].shape[1], samples), np.float32)
     energy, active = 0.0, set()
     for event in events:
         heard = spatialize(event, room, audio_format)

@@ -37,11 +37,11 @@ class Room:
     distances_m: np.ndarray
     """(positions,), NaN where unknown."""
     responses: Mapping[str, Any]
-    """(positions, 4, taps) at 24 kHz."""
+    """(positions, channels, taps) at 24 kHz."""
     tails: Mapping[str, Any] = field(default_factory=dict)
-    """(variants, 4, taps): late reverberation that is added to the response of any position."""
+    """(variants, channels, taps): late reverberation that is added to the response of any position."""
     ambience: Mapping[str, Any] = field(default_factory=dict)
-    """(4, samples), played in a loop."""
+    """(channels, samples), played in a loop."""
     breaks: Sequence[int] = ()
     """Positions that start a new track even if they lie near the one before."""
     about: Mapping[str, Any] = field(default_factory=dict)

@@ -12,15 +12,16 @@ from numpy.typing import ArrayLike
 
 from seldflow.config.synthesis import Shoebox
 from seldflow.errors import SeldflowError
+from seldflow.spatial.arrays import MicrophoneArray
 from seldflow.spatial.channels import N_CHANNELS, SPEED_OF_SOUND_M_S
 from seldflow.spatial.directions import normalize, to_vectors
 from seldflow.spatial.timing import SAMPLE_RATE
 from seldflow.synthesis.arrays import (
     DELAY_STEPS,
-    PULSE_CENTRE,
-    PULSE_TAPS,
     ambient_noise,
+    array_pulses,
     diffuse_noise,
+    pulse_span,
     pulses,
 )
 from seldflow.synthesis.naming import FORMATS
@@ -33,7 +34,7 @@ _TRACKS, _TRACK_POSITIONS = 4, 120
 _WALL_GAP_M = 0.2
 
 
-def draw_room(ranges: Shoebox, rng: np.random.Generator) -> Room:
+def draw_room(ranges: Shoebox, rng: np.random.Generator, array: MicrophoneArray | None = None) -> Room:
     """A random room, with closed tracks around the microphone that rise, fall and vary in distance."""
     size_m = np.array([*rng.uniform(*ranges.side_m, 2), rng.uniform(*ranges.height_m)])
     microphone_m = size_m * [*rng.uniform(0.35, 0.65, 2), 0] + [
@@ -57,7 +58,13 @@ def draw_room(ranges: Shoebox, rng: np.random.Generator) -> Room:
         )
     breaks = range(0, _TRACKS * _TRACK_POSITIONS, _TRACK_POSITIONS)
     return simulate_room(
-        size_m, microphone_m, np.concatenate(tracks), rng.uniform(*ranges.rt60_s), rng, breaks=breaks
+        size_m,
+        microphone_m,
+        np.concatenate(tracks),
+        rng.uniform(*ranges.rt60_s),
+        rng,
+        breaks=breaks,
+        array=array,
     )
 
 
@@ -69,8 +76,12 @@ def simulate_room(
     rng: np.random.Generator,
     *,
     breaks: Sequence[int] = (),
+    array: MicrophoneArray | None = None,
 ) -> Room:
-    """FOA and MIC responses for sources (positions, 3) that are given relative to the microphone."""
+    """Responses for sources (positions, 3) that are given relative to the microphone.
+
+    They are those of `array` as the format MIC, or else those of FOA and STARSS's array.
+    """
     size, microphone, sources = (np.asarray(value, float) for value in (size_m, microphone_m, sources_m))
     inside = np.vstack([sources + microphone, microphone])
     if (inside <= 0).any() or (inside >= size).any():
@@ -81,15 +92,15 @@ def simulate_room(
     if rt60_s > 0:
         absorption = 1 - 10 ** (-6 * free_time_s / rt60_s)  # Eyring
         images, gains = _image_sources(size, microphone, sources, absorption)
-        tails = _tails(size.prod(), free_time_s, rt60_s, float(distances_m.mean()), rng)
+        tails = _tails(size.prod(), free_time_s, rt60_s, float(distances_m.mean()), rng, array)
     else:
         images, gains = sources[:, None], np.ones((len(sources), 1))
     return Room(
         normalize(sources),
         distances_m,
-        _early_responses(images, gains, distances_m),
+        _early_responses(images, gains, distances_m, array),
         tails,
-        ambient_noise(rng),
+        ambient_noise(rng, array),
         breaks,
         {"size_m": size.tolist(), "microphone_m": microphone.tolist(), "rt60_s": rt60_s},
     )
@@ -112,37 +123,46 @@ def _image_sources(
 
 
 def _early_responses(
-    images_m: np.ndarray, gains: np.ndarray, distances_m: np.ndarray
+    images_m: np.ndarray, gains: np.ndarray, distances_m: np.ndarray, array: MicrophoneArray | None
 ) -> dict[str, np.ndarray]:
     paths_m = np.linalg.norm(images_m, axis=-1)
     late_s = np.maximum(paths_m - distances_m[:, None], 0) / SPEED_OF_SOUND_M_S
     starts, fractions = np.divmod(np.rint(late_s * SAMPLE_RATE * DELAY_STEPS).astype(int), DELAY_STEPS)
-    heard = starts <= _EARLY_TAPS - PULSE_TAPS
-    taps = starts[heard].max() + PULSE_TAPS
-    responses = {name: np.zeros((len(images_m), N_CHANNELS, taps), np.float32) for name in FORMATS}
+    _, pulse_taps = pulse_span(array)
+    heard = starts <= _EARLY_TAPS - pulse_taps
+    taps = starts[heard].max() + pulse_taps
+    channels = {"mic": array.n_channels} if array else dict.fromkeys(FORMATS, N_CHANNELS)
+    responses = {name: np.zeros((len(images_m), count, taps), np.float32) for name, count in channels.items()}
     for image in range(images_m.shape[1]):
         rows = np.flatnonzero(heard[:, image])
         amplitudes = (gains[rows, image] / paths_m[rows, image]).astype(np.float32)[:, None, None]
         for name, response in responses.items():
-            windows = np.lib.stride_tricks.sliding_window_view(response, PULSE_TAPS, axis=2, writeable=True)
-            arrivals = pulses(normalize(images_m[rows, image]), fractions[rows, image], name)
+            windows = np.lib.stride_tricks.sliding_window_view(response, pulse_taps, axis=2, writeable=True)
+            waves = normalize(images_m[rows, image]), fractions[rows, image]
+            arrivals = array_pulses(*waves, array) if array else pulses(*waves, name)
             windows[rows, :, starts[rows, image]] += amplitudes * arrivals
     return responses
 
 
 def _tails(
-    volume_m3: float, free_time_s: float, rt60_s: float, distance_m: float, rng: np.random.Generator
+    volume_m3: float,
+    free_time_s: float,
+    rt60_s: float,
+    distance_m: float,
+    rng: np.random.Generator,
+    array: MicrophoneArray | None,
 ) -> dict[str, np.ndarray]:
     taps = max(round(rt60_s * SAMPLE_RATE), _EARLY_TAPS)
-    after_s = (np.arange(taps) - PULSE_CENTRE) / SAMPLE_RATE
+    centre, pulse_taps = pulse_span(array)
+    after_s = (np.arange(taps) - centre) / SAMPLE_RATE
     flight_s = after_s + distance_m / SPEED_OF_SOUND_M_S
     # Within the early part the tail stands only for images of higher order; after it, for all.
-    early = np.arange(taps) < _EARLY_TAPS - PULSE_TAPS + PULSE_CENTRE
+    early = np.arange(taps) < _EARLY_TAPS - pulse_taps + centre
     reflections = flight_s / free_time_s
     share = np.where(early, np.clip((reflections - _IMAGE_ORDER + 0.5) / 2, 0, 1) * (after_s > 0.002), 1)
     reflections = np.where(early, np.maximum(reflections, _IMAGE_ORDER + 1), reflections)
     # One image per room volume, each falling as 1/r², brings 4 pi c / V of energy per second.
     power = 4 * np.pi * SPEED_OF_SOUND_M_S / volume_m3 / SAMPLE_RATE
     envelope = np.sqrt(power * share * 10 ** (-6 * reflections * free_time_s / rt60_s)).astype(np.float32)
-    variants = [diffuse_noise(taps, rng) for _ in range(_TAIL_VARIANTS)]
-    return {name: np.stack([noise[name] for noise in variants]) * envelope for name in FORMATS}
+    variants = [diffuse_noise(taps, rng, array) for _ in range(_TAIL_VARIANTS)]
+    return {name: np.stack([noise[name] for noise in variants]) * envelope for name in variants[0]}
