@@ -50,9 +50,7 @@ def _refuse_known_scenes(parent: Task, seen: Sequence[_Planned]) -> None:
 
 def _scene_steps(tasks: Sequence[Task], split: str) -> set[Step]:
     """Of the scenes that `tasks` read."""
-    needs = [need for task in tasks for need in task.arguments.needs]
-    encoded = [scene for need in needs if need.step.stage == "encode" for scene in need.arguments.needs]
-    steps = {need.step for need in (*needs, *encoded)}
+    steps = {need.step for task in tasks for need in task.arguments.needs}
     return {step for step in steps if step.stage == "scenes" and step.arguments.keyed["split"] == split}
 
 
