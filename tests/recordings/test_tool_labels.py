@@ -59,7 +59,7 @@ def export(folder, form, tasks=TASKS):
         skipped = {"result": [], "was_cancelled": True}
         full.append({"id": number, "annotations": [*({"result": r} for r in results), skipped], "data": {"audio": address}})
         for each in annotations or [None]:
-            short.append({"audio": address, "id": number, "annotation_id": None if each is None else 7, "lead_time": 1})
+            short.append({"audio": address, "id": number, "annotation_id": None if each is None else 7, "lead_time": 1, "note": "faint,\nfar"})
             for _, name, value in each or ():
                 short[-1].setdefault(name, []).append(value)
     path = write(folder / f"project-3.{form.removesuffix('-min')}", json.dumps(full if form == "json" else short))
@@ -103,7 +103,7 @@ def test_a_point_label_covers_its_frame_and_may_have_a_distance(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("0.1\t0.3\tDog\n0.5\t0.6\t\n", "line 2: the event at 0.5 s has no class"),
+        ("0.1\t0.3\tDog\n0.5\t0.6\t\n", "line 2: the event has no class"),
         ("0.1\t0.3\tDog az=30\n", "needs the other angle"),
         ("0.1\t0.3\tDog az=left el=0\n", "not a number"),
         ("onset,offset,class,Winkel\n0.1,0.3,Dog,30\n", "Not known: 'Winkel'"),
@@ -165,6 +165,11 @@ def test_folders_tell_equal_stems_apart_and_nothing_else_may(tmp_path):
 def test_two_annotations_of_one_recording_are_not_added_up(tmp_path, form):
     with pytest.raises(SeldflowError, match="has 2 annotations of a.wav"):
         read_labels(export(tmp_path, form, {"a.wav": [REGIONS, REGIONS]}), CLASSES)
+
+
+def test_choices_for_whole_files_are_not_silence(tmp_path):
+    with pytest.raises(SeldflowError, match="no labelled regions"):
+        read_labels(export(tmp_path, "json", {"a.wav": [[("a", "topic", {"choices": ["Dog"]})]]}), CLASSES)
 
 
 @pytest.mark.parametrize("form", ["json", "json-min", "csv", "text"])

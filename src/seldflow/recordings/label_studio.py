@@ -1,11 +1,13 @@
 """Label Studio's exports of audio regions: JSON, JSON-MIN, CSV and TSV. One holds many recordings."""
 
 import csv
+import io
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import dropwhile
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -13,7 +15,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 from seldflow.errors import SeldflowError
 from seldflow.files.hashing import signature
 from seldflow.files.listing import AUDIO_SUFFIXES, VIDEO_SUFFIXES
-from seldflow.files.tables import MAX_TABLE_BYTES, Row, read_rows, read_text
+from seldflow.files.tables import MAX_TABLE_BYTES, Row, read_text
 from seldflow.recordings.marked_events import MarkedEvent, marked_event, place_field
 
 EXPORT_SUFFIXES = (".json", ".csv", ".tsv")
@@ -63,32 +65,38 @@ def read_export(path: Path) -> Mapping[str, list[Annotation]]:
 def _read_export(path: Path, _signature: tuple[int, ...]) -> dict[str, list[Annotation]]:
     text, found = read_text(path), defaultdict(list)
     try:
-        tasks = json.loads(text) if text.lstrip().startswith(("[", "{")) else _table_tasks(path, text)
+        tasks = json.loads(text) if text.lstrip().startswith(("[", "{")) else _table_tasks(text)
         for task in [tasks] if isinstance(tasks, dict) else tasks:
             is_full = isinstance(task.get("data"), dict) and "annotations" in task
             address = _address(path, task["data"] if is_full else task)
             found[address] += _full_annotations(task) if is_full else _short_annotations(task)
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError, csv.Error) as error:
         raise SeldflowError(
             f"{path}: is not as Label Studio exports it ({error}). Export it again, as JSON."
         ) from error
     return dict(found)
 
 
-def _table_tasks(path: Path, text: str) -> list[dict[str, Any]]:
-    """A row is an entry of JSON-MIN, with its lists as JSON text."""
+def _table_tasks(text: str) -> list[dict[str, Any]]:
+    """A row is an entry of JSON-MIN, with its lists as JSON text. Notes may run over several lines."""
     csv.field_size_limit(MAX_TABLE_BYTES)  # all regions of a recording share one cell
-    rows = read_rows(path, text)
-    header = next((row for row in rows if "annotation_id" in row.cells), None)
-    if not header:
+    lines = list(dropwhile(lambda line: "annotation_id" not in line, io.StringIO(text)))
+    if not lines:
         raise ValueError("it has no column annotation_id")
+    delimiter = max(",;\t", key=lines[0].count)
+    header, *rows = (
+        [cell.strip() for cell in row]
+        for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    )
+    if any(any(row[len(header) :]) for row in rows):
+        raise ValueError("a row has more fields than the header")
     return [
         {
             name: json.loads(cell) if cell.startswith("[{") else cell
-            for name, cell in zip(header.cells, row.cells, strict=False)
+            for name, cell in zip(header, row, strict=False)
         }
         for row in rows
-        if row.line > header.line and row.cells != header.cells
+        if any(row) and row != header
     ]
 
 
@@ -128,7 +136,11 @@ def _short_annotations(task: Mapping[str, Any]) -> list[Annotation]:
         for name, value in task.items()
         if name not in _NOT_CONTROLS and value not in (None, "")
     }
-    return [Annotation(str(task.get("id", "")), controls)] if task.get("annotation_id") else []
+    return (
+        [Annotation(str(task.get("id", "")), controls)]
+        if task.get("annotation_id") or _regions(controls)
+        else []
+    )
 
 
 def export_events(path: Path, address: str | None) -> list[MarkedEvent]:
@@ -147,7 +159,9 @@ def export_events(path: Path, address: str | None) -> list[MarkedEvent]:
         )
     task, controls = annotations[0]
     row = _TaskRow(path, int(task) if task.isdecimal() else 0, [], "")
-    regions = [value for values in controls.values() for value in values if _has(value, "labels", "start")]
+    regions = _regions(controls)
+    if not regions and not any(_regions(other.controls) for each in export.values() for other in each):
+        raise SeldflowError(f"{path}: has no labelled regions of audio. Mark the events with a <Labels> tag.")
     if not regions and any(_has(value, "start") for values in controls.values() for value in values):
         raise row.error("its regions have no labels. Mark them with a <Labels> tag.")
     places = _places(row, regions, controls)
@@ -156,6 +170,10 @@ def export_events(path: Path, address: str | None) -> list[MarkedEvent]:
         for region, place in zip(regions, places, strict=True)
         for label in region["labels"] or [""]
     ]
+
+
+def _regions(controls: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+    return [value for values in controls.values() for value in values if _has(value, "labels", "start")]
 
 
 def _has(value: Any, *keys: str) -> bool:

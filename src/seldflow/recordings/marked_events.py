@@ -45,7 +45,7 @@ def marked_event(row: Row, onset: str, offset: str, text: str, place: Mapping[st
             raise row.error(f"the {field} is given twice.")
         given[field] = value.removesuffix("m") if field == "distance_m" else value
     if not (class_name := _IN_TEXT.sub("", text).strip()):
-        raise row.error(f"the event at {onset} s has no class. Label it, or delete it.")
+        raise row.error("the event has no class. Label it, or delete it.")
     return MarkedEvent(row, onset, offset, class_name, *(given.get(field, "") for field in PLACE_FIELDS))
 
 
