@@ -9,7 +9,7 @@ import pytest
 from factories import noise, save
 
 from seldflow.audio import spilling
-from seldflow.audio.features import read_features
+from seldflow.audio.features import extract_features
 from seldflow.cache import store
 from seldflow.config.features import FeatureSettings
 from seldflow.inference.decoding import decode
@@ -23,7 +23,7 @@ def test_long_recordings_get_the_same_bits_in_little_memory(tmp_path, monkeypatc
     audio = np.tile(noise(10, 0, 4), (24, 1)) * np.repeat([0, 1e-3, 1, 5], 60 * 24_000)[:, None]
     path, settings = save(tmp_path / "a.wav", audio), FeatureSettings(kind=kind)
     audio_features.run(tmp_path / "whole.h5", features=settings, audio=path, ambisonics="auto")
-    expected = read_features(path, kind).values
+    expected = extract_features(path, kind)
     monkeypatch.setattr(spilling, "IN_MEMORY_BYTES", 0)
     monkeypatch.setattr(store, "_CHECKSUM_BLOCK", 1 << 18)
     tracemalloc.start()

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seldflow.spatial import directions
+from seldflow.spatial.arrays import array_of
 from seldflow.spatial.swaps import SWAPS
 
 # FOA channels, MIC capsules, and where column 100 of 1920 goes.
@@ -26,9 +27,11 @@ def test_derived_orders_equal_those_found_with_the_rigid_sphere(swap):
     foa = " ".join(
         "-" * (sign < 0) + "WYZX"[old] for old, sign in zip(swap.foa[0], swap.foa[1].tolist(), strict=True)
     )
-    assert (foa, "".join(map(str, swap.mic + 1)), swap.columns(1920).tolist().index(100)) == TABLE[
-        swap.number
-    ]
+    assert (
+        foa,
+        "".join(map(str, array_of("starss").swaps[swap] + 1)),
+        swap.columns(1920).tolist().index(100),
+    ) == TABLE[swap.number]
 
 
 @settings(derandomize=True)

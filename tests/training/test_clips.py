@@ -9,6 +9,7 @@ from seldflow.config.classes import STARSS_CLASSES
 from seldflow.inference.decoding import decode
 from seldflow.recordings.audio_files import read_spatial
 from seldflow.recordings.label_files import read_labels
+from seldflow.spatial.arrays import array_of
 from seldflow.spatial.swaps import SWAPS
 from seldflow.training.dataset import Clips, feature_statistics
 from seldflow.training.targets import encode_targets
@@ -38,9 +39,8 @@ def test_loaded_variants_equal_extraction_from_the_swapped_waveform(tmp_path, re
     clips = Clips(recordings, 2, clip_s=1, acs=True, video=False, tracks=1)
     extracted = []
     for index, swap in enumerate(SWAPS):
-        extracted.append(
-            extract_features(save(tmp_path / "swapped.wav", swap.audio(audio, audio_format)), kind)
-        )
+        swapped = swap.foa_audio(audio) if kind == "foa-iv" else audio[:, array_of("starss").swaps[swap]]
+        extracted.append(extract_features(save(tmp_path / "swapped.wav", swapped), kind))
         difference = np.abs(load(clips, index)[0] - extracted[-1])
         assert difference[:, :4].max() < 1e-3
         assert difference[:, 4:].max() < 1e-4

@@ -10,6 +10,7 @@ from factories import cache_recordings, noise, save, unit
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from seldflow import SeldflowError
+from seldflow.audio.kinds.choice import kind_of
 from seldflow.config.model import ModelSettings
 from seldflow.config.training import TrainingSettings
 from seldflow.models.checkpoint import load_checkpoint
@@ -157,6 +158,7 @@ def test_masks_fill_stripes_of_the_audio_and_spare_the_video():
     augment(
         features,
         torch.zeros(7, 64),
+        kind_of("foa-iv"),
         TrainingSettings(time_masks=2, frequency_masks=1),
         np.random.default_rng(0),
     )
@@ -170,12 +172,13 @@ def test_masks_fill_stripes_of_the_audio_and_spare_the_video():
 @pytest.mark.parametrize("channels", [7, 10])
 def test_shifts_and_colour_leave_what_tells_the_direction(channels):
     plain = torch.arange(64.0).expand(16, 3, channels, 64)
+    kind = kind_of("foa-iv" if channels == 7 else "mic-gcc")
     shifted, coloured, fill = plain.clone(), plain.clone(), torch.zeros(channels, 64)
-    augment(shifted, fill, TrainingSettings(frequency_shift=2), np.random.default_rng(0))
+    augment(shifted, fill, kind, TrainingSettings(frequency_shift=2), np.random.default_rng(0))
     assert set(shifted[:, 0, 0, 30].tolist()) == {28, 29, 30, 31, 32}
     # Intensity moves with its band, and GCC's lags do not move.
     assert torch.equal(shifted[:, :, 4], shifted[:, :, 0] if channels == 7 else plain[:, :, 4])
-    augment(coloured, fill, TrainingSettings(equalizer_db=6), np.random.default_rng(0))
+    augment(coloured, fill, kind, TrainingSettings(equalizer_db=6), np.random.default_rng(0))
     gains = coloured - plain
     assert 4 < gains.abs().max() <= 6
     assert torch.equal(gains[:, :, :4], gains[:, :1, :1].expand(16, 3, 4, 64))

@@ -1,6 +1,6 @@
 # A small network that trains on a CPU. Every setting is listed in docs/settings.md.
 datasets:
-  - path: $dataset
+  - path: $dataset$array
 
 # The classes, in the order of their numbers.
 $classes

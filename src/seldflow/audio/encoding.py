@@ -11,6 +11,7 @@ from scipy import fft
 from seldflow.errors import SeldflowError
 from seldflow.files.atomic import atomic
 from seldflow.recordings.audio_files import AudioFile, as_float, stream_spatial
+from seldflow.recordings.containers.declarations import ENCODED_COMMENT
 from seldflow.spatial.arrays import MicrophoneArray
 from seldflow.spatial.channels import N_CHANNELS
 from seldflow.spatial.encoding import encoder_for
@@ -71,6 +72,7 @@ def write_foa(path: Path, blocks: Iterable[np.ndarray], rate: int, container: st
             atomic(path) as partial,
             soundfile.SoundFile(partial, "w", rate, N_CHANNELS, "FLOAT", format=container) as file,
         ):
+            file.comment = ENCODED_COMMENT
             for block in blocks:
                 file.write(as_float(block))
     except soundfile.LibsndfileError as error:

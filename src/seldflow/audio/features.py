@@ -63,14 +63,32 @@ def extract_features(
         return compute_features(sound_for(file, chosen, ambisonics), chosen).values
 
 
-def sound_for(file: AudioFile, kind: FeatureKind, ambisonics: str) -> Sound:
-    """The audio that a kind of features is made from."""
+def sound_for(file: AudioFile, kind: FeatureKind, ambisonics: str, *, encoded: bool = False) -> Sound:
+    """The audio that a kind of features is made from. An array's file is raw, unless it is `encoded`."""
     n_samples = length_at_sample_rate(file)
     if n_samples < LABEL_HOP:
         raise SeldflowError(f"{file.path}: is shorter than one label frame of 0.1 s.")
-    if kind.array:
+    if kind.array and not encoded:
         check_microphones(file.path, file.channels, kind.array)
+        if kind.audio_format == "foa":
+            return Sound(_encoded(file, kind), n_samples, file.samplerate)
+        if file.channels != kind.n_channels:
+            raise SeldflowError(
+                f"{file.path}: has {file.channels} channel(s), and the model's array has {kind.n_channels}. "
+                "Give a recording of the array that it was trained for."
+            )
     return Sound(stream_spatial(file, kind.audio_format, ambisonics), n_samples, file.samplerate)
+
+
+def _encoded(file: AudioFile, kind: FeatureKind) -> Iterator[np.ndarray]:
+    from seldflow.audio.encoding import stream_encoded  # SciPy takes longer to import than a file to read
+
+    if not kind.microphones:
+        raise SeldflowError(
+            f"{file.path}: {kind.name} needs FOA, and an array of unknown geometry cannot be encoded. Give "
+            "its geometry."
+        )
+    return stream_encoded(file, kind.microphones)
 
 
 def compute_features(sound: Sound, kind: FeatureKind) -> Features:
@@ -111,7 +129,9 @@ def raise_to_floor(levels: np.ndarray, peak_db: np.ndarray) -> None:
     np.maximum(levels, peak_db - DYNAMIC_RANGE_DB, out=levels)
 
 
-def _spectra(blocks: Iterable[np.ndarray], n_frames: int, channels: int) -> Iterator[tuple[slice, np.ndarray]]:
+def _spectra(
+    blocks: Iterable[np.ndarray], n_frames: int, channels: int
+) -> Iterator[tuple[slice, np.ndarray]]:
     """The STFT in pieces, complex64 (frame, channel, bin). Frame t spans hops t - 1 and t; hop -1 is silent."""
     frames = np.zeros((BLOCK_FRAMES, channels, N_FFT), np.float32)
     spectra = np.zeros((BLOCK_FRAMES, channels, N_BINS), np.complex64)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from seldflow.errors import DamagedFile, SeldflowError
 from seldflow.files.atomic import write_json
@@ -20,6 +20,7 @@ class CachedRecording(TypedDict):
     features: Path
     labels: Path | None
     video: Path | None  # the file of the gaussians stage
+    details: NotRequired[str]  # `config.features.details_of` as JSON, unless that is empty
 
 
 class View(TypedDict):

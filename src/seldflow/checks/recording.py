@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from seldflow.checks.findings import Findings
+from seldflow.config.arrays import check_microphones
 from seldflow.errors import SeldflowError
 from seldflow.files.hashing import Source
 from seldflow.recordings.audio_files import convention_of, open_audio
@@ -27,6 +28,8 @@ def check_recording(recording: Recording[Source], classes: Sequence[str], findin
         if audio and audio.path:
             with findings.collecting(), open_audio(audio.path) as file:
                 convention_of(file, audio_format, recording.ambisonics)
+                if audio_format == "mic" and recording.array:
+                    check_microphones(audio.path, file.channels, recording.array)
                 if file.frames * LABEL_RATE < file.samplerate:
                     raise SeldflowError(
                         f"{audio.path}: holds {file.frames} samples, and is shorter than one label frame "

@@ -126,7 +126,7 @@ class Context:
         if owner := self.recording(audio, ["foa"]) or self.dataset(audio):
             return owner.ambisonics
         conventions = sorted({name.replace("auto", "acn-sn3d") for name in (*remembered, *self._conventions)})
-        if conventions in ([], ["acn-sn3d"]) or _declares_its_own(audio):
+        if conventions in ([], ["acn-sn3d"]) or declares_ambisonics(audio):
             return "auto"
         if len(conventions) > 1:
             raise SeldflowError(
@@ -169,13 +169,14 @@ class Context:
         return index
 
 
-def _declares_its_own(audio: Path) -> bool:
+def declares_ambisonics(audio: Path) -> bool:
     from seldflow.recordings.audio_files import open_audio
+    from seldflow.recordings.containers.conventions import MICROPHONES, allowed_conventions
 
     if not audio.is_file():
         return False
     with open_audio(audio) as file:
-        return bool(file.declared)
+        return bool(file.declared) and allowed_conventions(file.declared) != [MICROPHONES]
 
 
 def _config_in(folder: Path) -> "Config | None":
@@ -194,6 +195,7 @@ def _config_in(folder: Path) -> "Config | None":
 
 
 def _read_dataset(path: Path, dataset: "DatasetSettings") -> list[Recording[Path]]:
+    from seldflow.recordings.arrays import declared_fields
     from seldflow.recordings.discovery import scan_folder
     from seldflow.recordings.table import read_recordings_table
 
@@ -203,4 +205,5 @@ def _read_dataset(path: Path, dataset: "DatasetSettings") -> list[Recording[Path
         ]
     else:
         found = read_recordings_table(path, dataset.ambisonics, [])
-    return [replace(recording, dialect=dataset.dialect) for recording in found]
+    declared = declared_fields(path, dataset.array)
+    return [replace(recording, dialect=dataset.dialect, **declared) for recording in found]

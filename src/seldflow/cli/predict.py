@@ -10,11 +10,22 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from seldflow.cli.context import Context
-from seldflow.cli.options import Ambisonics, Classes, OtherConfig, TimeOffset, Yaw, check_finite, output_paths
+from seldflow.cli.options import (
+    Ambisonics,
+    Array,
+    Classes,
+    OtherConfig,
+    TimeOffset,
+    Yaw,
+    check_finite,
+    output_paths,
+)
 from seldflow.errors import SeldflowError, warn
 
 if TYPE_CHECKING:
+    from seldflow.config.arrays import ArrayChoice
     from seldflow.config.video import VideoSettings
+    from seldflow.inference.files import Predictor, Reading
 
 
 def predict(
@@ -22,7 +33,7 @@ def predict(
         Path,
         typer.Argument(help="A checkpoint, ours or an official baseline's, or a folder of adapted ones."),
     ],
-    audio: Annotated[list[Path], typer.Argument(help="Recordings of any length, in the model's format.")],
+    audio: Annotated[list[Path], typer.Argument(help="Recordings of any length, as the model's own were.")],
     out: Annotated[Path, typer.Option(help="The folder for <stem>.csv.")] = Path("predictions"),
     video: Annotated[
         list[Path] | None,
@@ -36,11 +47,12 @@ def predict(
         str | None, typer.Option(help="A number, or a thresholds.json. Default: the experiment's, else 0.5.")
     ] = None,
     average_swaps: Annotated[
-        bool | None, typer.Option(help="Average over the 8 variants. Default: as the experiment does.")
+        bool | None, typer.Option(help="Average over the array's swaps. Default: as the experiment does.")
     ] = None,
     time_offset: TimeOffset = None,
     yaw_offset: Yaw = None,
     ambisonics: Ambisonics = None,
+    array: Array = None,
     scaler: Annotated[Path | None, typer.Option(help="The `*_wts` file of an official checkpoint.")] = None,
     classes: Classes = None,
     config: OtherConfig = None,
@@ -52,7 +64,7 @@ def predict(
 
     Example: seldflow predict results/experiments/teacher/seed0/model.pt take1.wav --out predictions
     """
-    from seldflow.config.features import AUDIO_FORMAT
+    from seldflow.cli.arrays import given_array
     from seldflow.files.ownership import Outputs
     from seldflow.inference.files import Predictor
     from seldflow.recordings.label_files import write_labels
@@ -79,13 +91,8 @@ def predict(
                 f"{model}: no class has a keypoint. Give a --config with decoding.fusion_keypoints."
             )
 
-    audio_format, conventions = AUDIO_FORMAT[predictor.kind], {}
-    for path in audio:
-        here.check_format(path, audio_format)
-        if audio_format == "foa":
-            conventions[path] = ambisonics or here.ambisonics(path, usage.ambisonics or predictor.ambisonics)
-        else:
-            conventions[path] = "acn-sn3d"
+    choice, remembered = given_array(array, ambisonics), usage.ambisonics or predictor.ambisonics
+    readings = {path: _reading(here, path, predictor, choice, ambisonics, remembered) for path in audio}
     videos = _videos(here, model, audio, video, uses=predictor.settings.video or fuses)
     if not all(videos) and (predictor.settings.video or fusion):
         raise SeldflowError(f"{model}: needs one --video for each recording.")
@@ -93,7 +100,7 @@ def predict(
         warn([f"{model}: its experiment fuses with video. Recordings without a --video are not fused."])
 
     if predictor.lacks_statistics:
-        predictor.fit_statistics(conventions)
+        predictor.fit_statistics(readings)
     swapping = {} if average_swaps is None else {"average_swaps": average_swaps}
     options: dict[str, Any] = {
         "prediction": usage.prediction.model_copy(update=swapping),
@@ -105,9 +112,36 @@ def predict(
         if film:
             settings = _video_settings(home, predictor.video or usage.video, other_networks=bool(config))
             people = _people(home, film, settings, *here.offsets(film, time_offset, yaw_offset))
-        events = predictor.predict(recording, people, ambisonics=conventions[recording], **options)
+        events = predictor.predict(recording, people, reading=readings[recording], **options)
         with outputs.writing(path):
             write_labels(path, events, "baseline2024" if predictor.settings.distance else "baseline2023")
+
+
+def _reading(
+    context: Context,
+    audio: Path,
+    predictor: "Predictor",
+    array: "ArrayChoice | None",
+    ambisonics: str | None,
+    conventions: Sequence[str],
+) -> "Reading":
+    """As given, else as the project has the file, else as the model's own recordings were."""
+    from seldflow.cli.arrays import check_same_array, encoded_from, microphones_of
+    from seldflow.inference.files import Reading
+
+    if predictor.kind.audio_format == "mic":
+        context.check_format(audio, "mic")
+        if context.recording(audio) and not array:
+            array = microphones_of(context, audio)
+        check_same_array(audio, array, predictor.kind.array)
+        return Reading()
+    if array or ambisonics:
+        context.check_format(audio, "mic" if array else "foa")
+    else:
+        array = encoded_from(context, audio, predictor.arrays)
+    if array:
+        return Reading(encoded_from=array)
+    return Reading(ambisonics or context.ambisonics(audio, conventions))
 
 
 def _videos(

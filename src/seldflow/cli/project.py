@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from seldflow.cli.options import CONFIG, ConfigFile
+from seldflow.cli.options import CONFIG, Array, ConfigFile
 from seldflow.errors import SeldflowError, some, warn
 from seldflow.runtime.packaged import packaged
 
@@ -25,17 +25,20 @@ def init(
     preset: Annotated[
         str | None, typer.Option(help="demo, small, jiang or wang. Default: small with a dataset, else demo.")
     ] = None,
+    array: Array = None,
 ) -> None:
     """Start a project: a folder with a commented config.yaml.
 
     Example: seldflow init my-project --dataset STARSS23
     """
+    from seldflow.config.arrays import parse_array
     from seldflow.files.atomic import write_text
     from seldflow.planning.presets import starting_config
 
     if (folder / CONFIG).exists():
         raise SeldflowError(f"{folder / CONFIG}: exists already. Edit it, or name another folder.")
-    write_text(folder / CONFIG, starting_config(preset or ("small" if dataset else "demo"), dataset))
+    preset = preset or ("small" if dataset else "demo")
+    write_text(folder / CONFIG, starting_config(preset, dataset, parse_array(array) if array else None))
     print(f"Wrote {folder / CONFIG}. In that folder: seldflow run --cores {os.cpu_count()} all")
 
 

@@ -89,9 +89,9 @@ def _spans(context: Context, references: "Collection[LabelPlace]", option: str |
 
 
 def _hears_microphones(recipe: Any) -> bool:
-    from seldflow.config.features import AUDIO_FORMAT
+    from seldflow.audio.kinds.choice import kind_class
 
-    return AUDIO_FORMAT[recipe.features.kind] == "mic"
+    return kind_class(recipe.features.kind).audio_format == "mic"
 
 
 def _edition(context: Context, option: str) -> str:
@@ -107,7 +107,6 @@ def _project_pairs(
     context: Context, predictions: Path, references: Path, subset: bool
 ) -> "dict[Path, LabelPlace]":
     """Each prediction's labels, by the project's names and splits. Nothing if those do not apply."""
-    from seldflow.config.features import AUDIO_FORMAT
     from seldflow.recordings.exports import label_place
     from seldflow.scoring.pairing import csv_files, refuse_missing
 
@@ -134,9 +133,11 @@ def _project_pairs(
         due = list(json.loads(scores.read_bytes())["counts"])
         pairs = {path: labels for path, labels in pairs.items() if path.stem in due}
     else:
+        from seldflow.planning.audio import can_give
+
         splits = {r.split for r in labelled if r.name in predicted}
-        formats = {AUDIO_FORMAT[recipe.features.kind] for recipe in context.recipes}
-        due = [r.name for r in labelled if r.split in splits and any(getattr(r, name) for name in formats)]
+        formats = {"mic" if _hears_microphones(recipe) else "foa" for recipe in context.recipes}
+        due = [r.name for r in labelled if r.split in splits and any(can_give(r, name) for name in formats)]
     if not subset:
         refuse_missing(predictions, [f"{name}.csv" for name in due if name not in predicted])
     return pairs

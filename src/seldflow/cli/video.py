@@ -7,7 +7,16 @@ from typing import Annotated
 import typer
 
 from seldflow.cli.context import Context
-from seldflow.cli.options import Ambisonics, Classes, OtherConfig, TimeOffset, Yaw, check_finite, output_paths
+from seldflow.cli.options import (
+    Ambisonics,
+    Array,
+    Classes,
+    OtherConfig,
+    TimeOffset,
+    Yaw,
+    check_finite,
+    output_paths,
+)
 from seldflow.errors import SeldflowError
 
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
@@ -77,23 +86,28 @@ def augment(
     classes: Classes = None,
     dialect: _Dialect = None,
     ambisonics: Ambisonics = None,
+    array: Array = None,
     config: OtherConfig = None,
 ) -> None:
-    """Write the eight channel- and pixel-swapped variants as wav, csv and mp4; _acs3 is the original.
+    """Write the channel- and pixel-swapped variants as wav, csv and mp4; _acs3 is the original.
 
     Example: seldflow augment STARSS23 --out STARSS23-swapped
     """
+    from seldflow.config.arrays import parse_array
     from seldflow.video.augmenting import augment_dataset
 
     context = Context.find(config)
-    count = augment_dataset(
+    listed = context.dataset(dataset)
+    counts = augment_dataset(
         dataset,
         out,
         context.classes(classes, dataset),
         dialect=dialect or context.dialect(dataset),
         ambisonics=ambisonics or context.ambisonics(dataset),
+        array=parse_array(array) if array else listed.array if listed else None,
     )
-    print(f"Wrote 8 variants of {count} recording(s) to {out}.")
+    for variants, count in counts.items():
+        print(f"Wrote {variants} variants of {count} recording(s) to {out}.")
 
 
 def plot(

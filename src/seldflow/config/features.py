@@ -1,9 +1,10 @@
 """Settings of the audio features, and what planning knows of the built-in kinds without loading them."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from pydantic import Field, JsonValue, model_validator
 
+from seldflow.config.arrays import STARSS, UNKNOWN, ArrayChoice, array_as_data
 from seldflow.config.base import Settings
 
 
@@ -32,6 +33,18 @@ TRAITS = {
     SALSA_LITE: Traits("mic", 0.3, takes_video=False),
 }
 USUAL_KIND = {"foa": FOA_IV, "mic": MIC_GCC}
+
+
+def details_of(
+    audio_format: str, array: ArrayChoice | None, n_channels: int | None, options: dict[str, Any]
+) -> dict[str, Any]:
+    """What `audio.kinds.choice.kind_of` takes besides a name, as JSON data. Empty for all of format 1."""
+    details: dict[str, Any] = {"options": options} if options else {}
+    if array and (array != STARSS or audio_format == "foa"):
+        details["array"] = array_as_data(array)
+    if array == UNKNOWN:
+        details["n_channels"] = n_channels
+    return details
 
 
 class FeatureSettings(Settings):

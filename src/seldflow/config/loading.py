@@ -155,7 +155,9 @@ class Config:
         # A plug-in is not loaded here. The network checks it when it is built.
         if (traits := TRAITS.get(kind := experiment.features.kind)) and (
             fault := traits.conflict(
-                kind, video=model.video, steered=model.steered and not (experiment.ensemble or training.start_from)
+                kind,
+                video=model.video,
+                steered=model.steered and not (experiment.ensemble or training.start_from),
             )
         ):
             return fault

@@ -1,12 +1,12 @@
-"""Network inputs and labels for any stretch of a recording, in any of the eight variants."""
+"""Network inputs and labels for any stretch of a recording, in any of its variants."""
 
-from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import h5py
 import numpy as np
 
-from seldflow.audio.swapping import swap_features
+from seldflow.audio.kinds.base import FeatureKind
+from seldflow.audio.kinds.choice import kind_of, stored_kind
 from seldflow.cache import store
 from seldflow.cache.index import CachedRecording
 from seldflow.cache.slices import Stored
@@ -22,21 +22,28 @@ def _read(rows: Rows, start: int, stop: int) -> np.ndarray:
     return rows.read(start, stop) if isinstance(rows, Stored) else rows[start:stop]
 
 
-@dataclass(frozen=True)
 class ClipSource:
     """One recording, in a file or in memory. Positions and lengths are in label frames."""
 
-    kind: str
-    features: Rows
-    last_lag: Rows | None = None
-    gaussians: Rows | None = None
-    labels: dict[str, Stored] = field(default_factory=dict)
+    def __init__(
+        self,
+        kind: str | FeatureKind,
+        features: Rows,
+        last_lag: Rows | None = None,
+        gaussians: Rows | None = None,
+        labels: dict[str, Stored] | None = None,
+    ) -> None:
+        self.kind, self.features, self.last_lag = kind_of(kind), features, last_lag
+        self.gaussians, self.labels = gaussians, labels or {}
 
     @classmethod
     def from_cache(cls, recording: CachedRecording) -> "ClipSource":
         found: dict[str, dict[str, Stored]] = {}
         with store.open_file(recording["features"]) as file:
-            kind, audio = file.attrs["kind"], {name: Stored.of(dataset) for name, dataset in file.items()}
+            kind, audio = (
+                stored_kind(file.attrs),
+                {name: Stored.of(dataset) for name, dataset in file.items()},
+            )
         for part, path in (("video", recording["video"]), ("labels", recording["labels"])):
             found[part] = {}
             if path:
@@ -55,7 +62,7 @@ class ClipSource:
         span = start * FEATURES_PER_LABEL, start * FEATURES_PER_LABEL + len(out)
         n_audio = self.features.shape[1]
         last_lag = None if self.last_lag is None else _read(self.last_lag, *span)
-        swap_features(_read(self.features, *span), self.kind, swap, last_lag=last_lag, out=out[:, :n_audio])
+        self.kind.swap_into(out[:, :n_audio], _read(self.features, *span), swap, last_lag)
         if out.shape[1] > n_audio:
             seen = 0
             if self.gaussians is not None:

@@ -3,11 +3,15 @@
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from seldflow.audio.kinds.base import FeatureKind
+from seldflow.audio.kinds.choice import kind_of
 from seldflow.audio.moments import mean_and_deviation, swapped_sums
 from seldflow.audio.spilling import temporary_features
+from seldflow.config.arrays import ArrayChoice, array_from
 from seldflow.config.inference import (
     USAGE_FILE,
     DecodingSettings,
@@ -26,7 +30,14 @@ from seldflow.inference.windows import predict_recording
 from seldflow.models.official import load_any_checkpoint
 from seldflow.recordings.labels import Labels
 from seldflow.runtime.devices import pick_device
-from seldflow.spatial.swaps import IDENTITY, SWAPS
+from seldflow.spatial.swaps import IDENTITY
+
+
+class Reading(NamedTuple):
+    """How a file becomes the model's audio."""
+
+    ambisonics: str = "acn-sn3d"
+    encoded_from: ArrayChoice | None = None
 
 
 class Predictor:
@@ -40,19 +51,28 @@ class Predictor:
             raise SeldflowError(f"{model}: is not a folder of single-class checkpoints. Name one checkpoint.")
         self._usage_file = model.absolute().parent / USAGE_FILE
         self.lacks_statistics = loaded[0][1]
-        self.kind, self.settings = self.checkpoints[0].kind, self.checkpoints[0].network.settings
+        self.kind, self.settings = self.checkpoints[0].network.kind, self.checkpoints[0].network.settings
         self.classes = [name for checkpoint in self.checkpoints for name in checkpoint.classes]
         self.video = self.checkpoints[0].video
         self.ambisonics: list[str] = self.checkpoints[0].record.get("ambisonics", [])
+        encoded = self.checkpoints[0].record.get("arrays", [None])
+        self.arrays = [array and array_from(array, model) for array in encoded]
+        """What an FOA model's files were encoded from. None stands for those that came as FOA."""
         for checkpoint in self.checkpoints:
             checkpoint.network.to(pick_device())
 
-    def fit_statistics(self, audio: Mapping[Path, str]) -> None:
-        """The last resort for an official checkpoint without its scaler. Each file has its convention."""
+    def _kind_for(self, reading: Reading) -> FeatureKind:
+        if not reading.encoded_from:
+            return self.kind
+        return kind_of(self.kind.name, reading.encoded_from, options=self.kind.options)
+
+    def fit_statistics(self, audio: Mapping[Path, Reading]) -> None:
+        """The last resort for an official checkpoint without its scaler."""
         sums, count = np.zeros(()), 0
-        for path, ambisonics in audio.items():
-            with temporary_features(path, self.kind, ambisonics) as (values, last_lag):
-                sums = sums + swapped_sums(values, self.kind, last_lag)[SWAPS.index(IDENTITY)]
+        for path, reading in audio.items():
+            kind = self._kind_for(reading)
+            with temporary_features(path, kind, reading.ambisonics) as (values, last_lag):
+                sums = sums + swapped_sums(values, kind, last_lag)[kind.swaps.index(IDENTITY)]
                 count += len(values)
         self.checkpoints[0].network.set_statistics(*mean_and_deviation(sums, count))
         print(
@@ -76,20 +96,21 @@ class Predictor:
         audio: Path,
         people: dict[str, np.ndarray] | None,
         *,
-        ambisonics: str,
+        reading: Reading,
         prediction: PredictionSettings,
         decoding: DecodingSettings,
         thresholds: Sequence[float],
     ) -> Labels:
         """`people` is what `extract_people` found in the recording's video."""
-        with temporary_features(audio, self.kind, ambisonics) as (values, last_lag):
-            source = ClipSource(self.kind, values, last_lag, people["gaussians"] if people else None)
+        kind = self._kind_for(reading)
+        with temporary_features(audio, kind, reading.ambisonics) as (values, last_lag):
+            source = ClipSource(kind, values, last_lag, people["gaussians"] if people else None)
             outputs = join_classes(
                 [predict_recording(c.network, source, c.clip_s, prediction) for c in self.checkpoints]
             )
-        events = decode(outputs, np.array(thresholds), decoding.unify_deg)
+        events = decode(outputs, np.array(thresholds), decoding.unify_deg, kind.span)
         return (
-            fuse(events, people["directions"], self.classes, decoding)
+            fuse(events, kind.fold(people["directions"]), self.classes, decoding)
             if people and decoding.fusion
             else events
         )

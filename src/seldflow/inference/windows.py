@@ -13,7 +13,8 @@ from seldflow.config.inference import PredictionSettings
 from seldflow.inference.clips import ClipSource
 from seldflow.models.network import SeldNetwork
 from seldflow.runtime.devices import pick_dtype
-from seldflow.spatial.swaps import IDENTITY, SWAPS, Swap
+from seldflow.spatial.output_parts import N_VALUES, unpack
+from seldflow.spatial.swaps import IDENTITY, Swap
 from seldflow.spatial.timing import FEATURES_PER_LABEL, LABEL_RATE
 
 _BATCH_FRAMES = {"cpu": 200, "cuda": 3200}
@@ -23,20 +24,23 @@ def predict_recording(
     network: SeldNetwork, source: ClipSource, clip_s: float, settings: PredictionSettings
 ) -> np.ndarray:
     """The raw outputs of a network in evaluation mode, on the device where it is."""
-    first = np.empty((source.n_frames, network.n_tracks, network.n_classes, 5), np.float32)
+    first = np.empty((source.n_frames, network.n_tracks, network.n_classes, N_VALUES), np.float32)
     for place, values in _predict_stretches(network, source, clip_s, settings, IDENTITY):
         first[place] = values
     if not settings.average_swaps:
         return first
     mean = first.copy()
-    for swap in SWAPS:
-        if swap is not IDENTITY:
+    for swap in source.kind.swaps:
+        if swap != IDENTITY:
             for place, values in _predict_stretches(network, source, clip_s, settings, swap):
                 mean[place] += _align_tracks(values, first[place])
     del first
-    mean /= len(SWAPS)
+    mean /= len(source.kind.swaps)
     if network.detection is None:
-        mean[..., 0] = np.linalg.norm(mean[..., 1:4], axis=-1)
+        # A class without a direction keeps its mean activity.
+        parts = unpack(mean)
+        lengths = np.linalg.norm(parts.direction, axis=-1)
+        np.copyto(parts.activity, lengths, where=~np.isnan(lengths))
     return mean
 
 
@@ -69,12 +73,15 @@ def _predict_stretches(
             for n, (start, values) in enumerate(zip(chosen, packed, strict=True), at)
         ]
         outputs = np.concatenate(kept, dtype=np.float32)
-        outputs[..., 1:4] = outputs[..., 1:4] @ swap.matrix
+        # Turned back, a flat array's directions may lie on its other side, and would cancel in a mean.
+        directions = unpack(outputs).direction
+        directions[:] = source.kind.fold(directions @ swap.matrix)
         yield slice(edges[at], edges[at + len(chosen)]), outputs
 
 
 def _align_tracks(outputs: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """Reorder the tracks of each frame and class to lie nearest to the reference's."""
     orders = np.array(list(permutations(range(outputs.shape[1]))))
-    costs = [np.square(outputs[:, order, :, 1:4] - reference[..., 1:4]).sum(axis=(1, 3)) for order in orders]
+    own, wanted = unpack(outputs).direction, unpack(reference).direction
+    costs = [np.square(own[:, order] - wanted).sum(axis=(1, 3)) for order in orders]
     return np.take_along_axis(outputs, orders[np.argmin(costs, axis=0)].swapaxes(1, 2)[..., None], axis=1)

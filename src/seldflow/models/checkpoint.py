@@ -7,12 +7,14 @@ from typing import Any
 
 import torch
 
+from seldflow.audio.kinds.choice import kind_of
 from seldflow.config.model import ModelSettings
 from seldflow.errors import SeldflowError
 from seldflow.files.atomic import atomic
 from seldflow.models.network import SeldNetwork
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 2 adds the array and options of the features. A model that has none is written in format 1."""
 
 
 @dataclass
@@ -53,7 +55,10 @@ def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     network = content.pop("network")
     weights = {name: value.cpu() for name, value in network.state_dict().items()}
     model = network.settings.model_dump(mode="json")
-    save_tensors(path, {"seldflow_format": FORMAT_VERSION, "model": model, "weights": weights, **content})
+    if details := network.kind.details:
+        content["details"] = details
+    version = FORMAT_VERSION if details else 1
+    save_tensors(path, {"seldflow_format": version, "model": model, "weights": weights, **content})
 
 
 def load_checkpoint(path: Path, content: dict[str, Any] | None = None) -> Checkpoint:
@@ -66,7 +71,8 @@ def load_checkpoint(path: Path, content: dict[str, Any] | None = None) -> Checkp
             f"{path}: has checkpoint format {version}, and this seldflow reads up to {FORMAT_VERSION}. "
             "Upgrade seldflow."
         )
-    network = SeldNetwork(ModelSettings(**content.pop("model")), content["kind"], len(content["classes"]))
+    kind = kind_of(content["kind"], **content.pop("details", {}))
+    network = SeldNetwork(ModelSettings(**content.pop("model")), kind, len(content["classes"]))
     load_weights(network, content.pop("weights"), path)
     return Checkpoint(network.eval(), **content)
 

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seldflow.config.features import FEATURE_SHAPE
+from seldflow.audio.kinds.base import FeatureKind
+from seldflow.audio.kinds.choice import kind_of
 from seldflow.config.model import SIZES, ModelSettings
 from seldflow.errors import SeldflowError
 from seldflow.models.crnn import VARIANTS, Crnn
@@ -74,11 +75,14 @@ class SeldNetwork(nn.Module):
     undirected: tuple[int, ...] = ()
     """The classes for which nothing has taught it a direction."""
 
-    def __init__(self, settings: ModelSettings, kind: str, n_classes: int) -> None:
+    def __init__(self, settings: ModelSettings, kind: str | FeatureKind, n_classes: int) -> None:
         super().__init__()
         self.settings, self.n_classes = settings, n_classes
         self.n_tracks = MAX_TRACKS if settings.form == "multi-accdoa" else 1
-        self.audio_channels, n_bins = FEATURE_SHAPE[kind]
+        self.kind = kind_of(kind)
+        if fault := self.kind.traits.conflict(self.kind.name, video=settings.video, steered=settings.steered):
+            raise SeldflowError(f"{fault}.")
+        self.audio_channels, n_bins = self.kind.shape
         self.in_channels = self.audio_channels + N_VIDEO_CHANNELS * settings.video
         # The video channels keep a mean of 0 and a deviation of 1: an absent person stays zero.
         self.register_buffer("mean", torch.zeros(self.in_channels, n_bins))

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from seldflow.audio.kinds.choice import BUILT_IN, kind_of
 from seldflow.config.classes import STARSS_CLASSES
-from seldflow.config.features import FEATURE_SHAPE
 from seldflow.config.model import ModelSettings
 from seldflow.errors import SeldflowError
 from seldflow.models.checkpoint import Checkpoint, load_checkpoint, load_tensors, load_weights
@@ -44,7 +44,8 @@ def _convert(official: dict[str, Any], path: Path, classes: Sequence[str]) -> Ch
     try:
         channels, in_channels = official["conv_block_list.0.conv.weight"].shape[:2]
         bins = official["gru.weight_ih_l0"].shape[1] // channels
-        kind = {(n, size // 32): name for name, (n, size) in FEATURE_SHAPE.items()}[in_channels, bins]
+        shapes = {name: kind_of(name).shape for name in BUILT_IN}
+        kind = {(n, size // 32): name for name, (n, size) in shapes.items()}[in_channels, bins]
         n_outputs = len(official["fnn_list.1.bias"])
         # The file does not name its classes. It may be the user's own, or the published one.
         published = n_outputs / len(STARSS_CLASSES) in _FORMS and len(classes) != len(STARSS_CLASSES)
@@ -98,7 +99,7 @@ def read_scaler(path: Path, kind: str) -> tuple[np.ndarray, np.ndarray]:
         with path.open("rb") as stream:
             scaler = Reader(str(path), stream, ensure_native_byte_order=True).load()
         mean, deviation = (
-            np.reshape(values, FEATURE_SHAPE[kind]) for values in (scaler.mean_, scaler.scale_)
+            np.reshape(values, kind_of(kind).shape) for values in (scaler.mean_, scaler.scale_)
         )
     except (OSError, pickle.UnpicklingError, AttributeError, EOFError, KeyError, ValueError) as error:
         raise SeldflowError(f"{path}: is not the baseline's scaler for {kind} ({error}).") from error

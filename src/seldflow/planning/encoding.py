@@ -11,7 +11,8 @@ _COST_S_PER_MICROPHONE = 0.02
 
 def is_encoded(recording: Recording[Any]) -> bool:
     """Whether its FOA has to come from its MIC audio, and can."""
-    return not recording.foa and bool(recording.mic) and geometry_of(recording.array) is not None
+    is_own = bool(recording.mic) and not recording.array_implied
+    return not recording.foa and is_own and geometry_of(recording.array) is not None
 
 
 def encoded_audio(graph: Graph, recording: Recording[Any]) -> dict[str, Any]:

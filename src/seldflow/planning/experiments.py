@@ -1,10 +1,13 @@
 """From caches to scores, for each experiment and seed. Equal stages of different experiments coincide."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from seldflow.config.arrays import ArrayGeometry, array_from, geometry_of
 from seldflow.config.loading import Config
 from seldflow.config.model import ModelSettings
 from seldflow.config.project import Experiment
@@ -182,8 +185,26 @@ def _ensemble(graph: Graph, title: str, members: Sequence[System], classes: list
         if having and (split != "validation" or len(having) == len(members)):
             outputs = sorted((member.outputs[split] for member in having), key=lambda task: task.key)
             system.outputs[split] = _merge(graph, title, outputs, split, classes, by_class=False)
-            system.recordings[split] = {n: r for m in having for n, r in m.recordings[split].items()}
+            # Where one member cannot tell two directions apart, their average cannot either.
+            pairs = [pair for member in having for pair in member.recordings[split].items()]
+            system.recordings[split] = dict(pairs) | {name: r for name, r in pairs if _geometry(r)}
     return system
+
+
+def _geometry(recording: Planned) -> ArrayGeometry | None:
+    return _geometry_in(recording["details"]) if "details" in recording else None
+
+
+@cache
+def _geometry_in(details: str) -> ArrayGeometry | None:
+    array = json.loads(details).get("array")
+    return geometry_of(array and array_from(array, "array"))
+
+
+def _arrays(argument: str, recordings: dict[str, Planned]) -> dict[str, Any]:
+    """The argument by which a job folds directions. FOA and STARSS's array need none."""
+    arrays = {name: geometry for name, recording in recordings.items() if (geometry := _geometry(recording))}
+    return {argument: arrays} if arrays else {}
 
 
 def _decode_and_score(
@@ -210,6 +231,8 @@ def _decode_and_score(
         "validation_outputs": system.outputs["validation"] if tuned else None,
         "validation_labels": labels["validation"] if tuned else {},
     }
+    if tuned:
+        shared |= _arrays("validation_arrays", system.recordings["validation"])
     if tuned and experiment.metrics == 2024:
         shared["edition"] = "2024"
     decode = graph.step("decode", shared, root=graph.runs, suffix="")
@@ -218,7 +241,9 @@ def _decode_and_score(
     for split, outputs in system.outputs.items():
         filmed = {name: videos[name] for name in system.recordings[split] if name in videos}
         name = f"{title}, {split}"
-        system.predictions[split] = decode.task(name, {"outputs": outputs, "videos": filmed}, cost_s=0.1)
+        arrays = _arrays("arrays", system.recordings[split])
+        arguments = {"outputs": outputs, "videos": filmed, **arrays}
+        system.predictions[split] = decode.task(name, arguments, cost_s=0.1)
         if labels[split] and split != "eval":
             arguments = {"predictions": system.predictions[split], "labels": labels[split], "split": split}
-            system.scores[split] = score.task(name, arguments, cost_s=0.1)
+            system.scores[split] = score.task(name, arguments | arrays, cost_s=0.1)

@@ -1,23 +1,21 @@
 """The cache files that each experiment reads."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from seldflow.config.features import AUDIO_FORMAT
 from seldflow.config.project import Experiment
 from seldflow.errors import SeldflowError, some
+from seldflow.planning.audio import can_give, plan_features, traits_of
 from seldflow.planning.graph import Graph, Step, Task
-from seldflow.planning.readings import audio_arguments
 from seldflow.planning.recordings import Manifest
-from seldflow.planning.synthesis import plan_synthesis
+from seldflow.planning.synthesis import for_the_datasets, plan_synthesis
 from seldflow.planning.video import plan_video
 from seldflow.recordings.manifest import Recording
 from seldflow.synthesis.ingredients import Ingredients
 
 Planned = dict[str, Any]
 """A `CachedRecording` whose files are still Tasks."""
-
-_FEATURE_COST_S = {"foa-iv": 0.06, "mic-gcc": 0.1, "salsa-lite": 0.3}
 
 
 class Caches:
@@ -73,7 +71,7 @@ class Caches:
 
     def _plan(self, name: str, experiment: Experiment) -> dict[str, Any]:
         kind, data = experiment.features.kind, experiment.data
-        audio_format = AUDIO_FORMAT[kind]
+        audio_format = traits_of(self.graph, kind).audio_format
         chosen: list[Recording[Any]] = [
             recording
             for dataset, recording in self.manifest
@@ -85,38 +83,43 @@ class Caches:
         ]
         selection = None
         if _uses_scenes(experiment):
-            synthesis = plan_synthesis(
-                self.graph, experiment.events, experiment.synthesis, self.classes, self.reserved
-            )
-            chosen, selection = chosen + synthesis.recordings, synthesis.selection
-        usable = [recording for recording in chosen if getattr(recording, audio_format)]
+            settings = for_the_datasets(experiment.synthesis, self.manifest)
+            synthesis = plan_synthesis(self.graph, experiment.events, settings, self.classes, self.reserved)
+            scenes, selection = synthesis.recordings, synthesis.selection
+            if settings.own_array:
+                # Ideal FOA would teach the model cues that this array's encoded recordings lack.
+                chosen += [replace(scene, foa=None) if scene.mic else scene for scene in scenes]
+            else:
+                implied = not experiment.synthesis.array
+                chosen += [scene if scene.foa else replace(scene, array_implied=implied) for scene in scenes]
+        usable = [recording for recording in chosen if can_give(recording, audio_format)]
+        left_out = [recording for recording in chosen if not can_give(recording, audio_format)]
+        advice = " MIC audio is encoded to FOA once its dataset's `array` gives a geometry."
+        advice *= any(recording.mic for recording in left_out)
         if not usable:
             raise SeldflowError(
                 f"Experiment {name}: no recording has the {audio_format.upper()} audio that {kind} needs. "
-                "Change features.kind, or add `datasets`."
+                f"Change features.kind, or add `datasets`.{advice}"
             )
-        if left_out := [r.name for r in chosen if r.labels and not getattr(r, audio_format)]:
+        if labelled := [recording.name for recording in left_out if recording.labels]:
             self.graph.inventory.warnings.append(
-                f"{len(left_out)} labelled recording(s) have no {audio_format.upper()} audio, and are left "
-                f"out of {kind} experiments: {some(left_out)}."
+                f"{len(labelled)} labelled recording(s) have no {audio_format.upper()} audio, and are left "
+                f"out of {kind} experiments: {some(labelled)}.{advice}"
             )
-        step = self.graph.step("audio_features", {"features": experiment.features})
+        features = plan_features(self.graph, name, experiment.features, usable)
         videos = self.videos(experiment) if experiment.model.video else {}
-        recordings = []
-        for recording, arguments in zip(
-            usable, audio_arguments(self.graph, usable, audio_format), strict=True
-        ):
-            recordings.append(
-                {
-                    "name": recording.name,
-                    "split": recording.split,
-                    "room": recording.room,
-                    "synthetic": recording.synthetic,
-                    "features": step.task(recording.name, arguments, cost_s=_FEATURE_COST_S[kind]),
-                    "labels": self.labels(recording),
-                    "video": videos.get(recording.name),
-                }
-            )
+        recordings = [
+            {
+                "name": recording.name,
+                "split": recording.split,
+                "room": recording.room,
+                "synthetic": recording.synthetic,
+                **audio,
+                "labels": self.labels(recording),
+                "video": videos.get(recording.name),
+            }
+            for recording, audio in zip(usable, features, strict=True)
+        ]
         return {
             "experiments": [],
             "kind": kind,

@@ -3,12 +3,16 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from string import Template
 
+from seldflow.config.arrays import ArrayChoice, array_as_data
+from seldflow.config.features import USUAL_KIND
 from seldflow.config.inference import DecodingSettings
 from seldflow.errors import SeldflowError
 from seldflow.planning.dataset_classes import classes_in_labels
+from seldflow.recordings.arrays import ask_for_array, declared_fields
 from seldflow.recordings.audio_files import open_audio
 from seldflow.recordings.discovery import scan_folder
 from seldflow.recordings.layout import CLASS_LIST, listed_classes
@@ -16,6 +20,7 @@ from seldflow.recordings.manifest import Recording
 from seldflow.recordings.published import Published
 from seldflow.recordings.table import read_recordings_table
 from seldflow.runtime.packaged import packaged
+from seldflow.spatial.arrays import array_of
 
 _DOWNLOADS = {"jiang": "starss23", "wang": "starss22"}
 _STEPS_PER_SECOND_OF_AUDIO = 3
@@ -26,7 +31,9 @@ _WITH_VIDEO = """  # These also use the video. Their first run downloads Faster 
 _WITH_FUSION = "  audio-visual-fusion: {extends: audio-visual, decoding: {fusion: true}}\n"
 
 
-def starting_config(preset: str, dataset: Path | None) -> str:
+def starting_config(preset: str, dataset: Path | None, array: ArrayChoice | None = None) -> str:
+    if array and (preset == "demo" or preset in _DOWNLOADS):
+        raise SeldflowError(f"The preset {preset} is for STARSS's array. With --array, use --dataset alone.")
     if preset == "demo":
         if dataset:
             raise SeldflowError(
@@ -49,7 +56,9 @@ def starting_config(preset: str, dataset: Path | None) -> str:
             )
         classes, origin = _classes(dataset, recordings, published)
         values["classes"] = f"classes: {json.dumps(classes, ensure_ascii=False)}  # {origin}"
-        values |= _fitted(recordings, classes)
+        declared = declared_fields(dataset, array)
+        values |= _fitted([replace(recording, **declared) for recording in recordings], classes)
+        values["array"] = f"\n    array: {json.dumps(array_as_data(array))}" if array else ""
     return Template(presets[preset].read_text("utf-8")).substitute(values)
 
 
@@ -74,10 +83,19 @@ def _classes(
     return classes_in_labels(recordings)
 
 
+def _is_made_for_encoding(recording: Recording[Path]) -> bool:
+    """Cardioids that face all ways lie so close together that their delays tell little."""
+    array = array_of(recording.array)
+    return bool(array and array.directivity == "cardioid" and len(array.span) == 3)
+
+
 def _fitted(recordings: list[Recording[Path]], classes: Sequence[str]) -> dict[str, str]:
     can_fuse = not set(DecodingSettings().keypoints).isdisjoint(classes)
     training = [r for r in recordings if r.split == "train" and r.labels] or recordings
     is_foa = sum(bool(r.foa) for r in training) >= sum(bool(r.mic) for r in training)
+    if not is_foa and (unclear := next((r for r in recordings if r.mic and not r.array), None)):
+        raise SeldflowError(ask_for_array(unclear.mic, "Give --array"))
+    gives_foa = is_foa or all(map(_is_made_for_encoding, training))
     seconds = 0.0
     for audio in filter(None, (r.foa if is_foa else r.mic for r in training)):
         # A bad file is for `seldflow check` to report, together with all the others.
@@ -85,8 +103,8 @@ def _fitted(recordings: list[Recording[Path]], classes: Sequence[str]) -> dict[s
             seconds += file.frames / file.samplerate
     steps = min(max(int(round(seconds * _STEPS_PER_SECOND_OF_AUDIO, -2)), _FEWEST_STEPS), _MOST_STEPS)
     return {
-        "kind": "foa-iv" if is_foa else "mic-gcc",
-        "steered": json.dumps(is_foa),
+        "kind": USUAL_KIND["foa" if gives_foa else "mic"],
+        "steered": json.dumps(gives_foa),
         "steps": str(steps),
         "video_experiments": (_WITH_VIDEO + _WITH_FUSION * can_fuse) * any(r.video for r in training),
     }

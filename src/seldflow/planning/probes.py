@@ -24,6 +24,11 @@ def _audio(path: Path) -> dict[str, Any]:
         return _declared(file.declared) | ({"note": "mended"} if file.mended else {})
 
 
+def _channels(path: Path) -> dict[str, Any]:
+    with open_audio(path) as file:
+        return {"channels": file.channels}
+
+
 def _event(path: Path) -> dict[str, Any]:
     from seldflow.events.clips import inspect_sound
 
@@ -77,6 +82,7 @@ def _video(path: Path) -> dict[str, Any]:
 
 PROBES: dict[str, Callable[[Path], dict[str, Any]]] = {
     "audio": _audio,
+    "channels": _channels,
     "event": _event,
     "sofa": _sofa,
     "video": _video,

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from seldflow.config.arrays import array_as_data
+from seldflow.config.arrays import array_as_data, array_from
 from seldflow.config.datasets import DatasetSettings
 from seldflow.config.project import Project
 from seldflow.errors import SeldflowError, some
@@ -18,12 +18,13 @@ from seldflow.files.hashing import Source
 from seldflow.planning.duplicates import with_sample_ids, without_copies
 from seldflow.planning.inventory import Inventory
 from seldflow.planning.label_reading import settle_labels
+from seldflow.recordings.arrays import IMPLIED, declared_fields
 from seldflow.recordings.discovery import Found, scan_folder, with_unique_names
 from seldflow.recordings.layout import CLASS_LIST, listed_classes
 from seldflow.recordings.manifest import MEDIA, Manifest, Recording
 from seldflow.recordings.table import read_recordings_table
 
-_RARE_FIELDS = {"strict_labels": False, "samples": None, "also_in": (), "array": None}
+_RARE_FIELDS = {"strict_labels": False, "samples": None, "also_in": ()}
 """In the cache's record only where they have another value."""
 
 
@@ -89,10 +90,13 @@ def _input_name(dataset: DatasetSettings) -> str:
 def _read_dataset(
     inventory: Inventory, dataset: DatasetSettings, project: Project, problems: list[str]
 ) -> list[Recording[Source]]:
-    declared: dict[str, Any] = {"dialect": dataset.dialect, "array": dataset.array}
+    declared: dict[str, Any] = {
+        "dialect": dataset.dialect,
+    }
+    declared |= declared_fields(dataset.path, dataset.array)
     if not dataset.path.exists():
         rows = inventory.recall(_input_name(dataset), dataset.path)
-        return [Recording(**row | {m: Source(row[m], None) for m in MEDIA if row[m]}) for row in rows]
+        return [_from_row(row, dataset) for row in rows]
     if dataset.path.is_dir():
         scan = scan_folder(dataset.path, dataset.splits)
         problems += scan.problems
@@ -115,9 +119,20 @@ def _as_row(recording: Recording[Source]) -> dict[str, Any]:
     for name, usual in _RARE_FIELDS.items():
         if row[name] == usual:
             del row[name]
-    if recording.array:
+    del row["array"], row["array_implied"]
+    if recording.array and not recording.array_implied:
         row["array"] = array_as_data(recording.array)
     return row | {medium: row[medium].hash for medium in MEDIA if row[medium]}
+
+
+def _from_row(row: dict[str, Any], dataset: DatasetSettings) -> Recording[Source]:
+    """MIC audio that is recorded without an array is STARSS's, as all was in format 1."""
+    fields = row | {medium: Source(row[medium], None) for medium in MEDIA if row[medium]}
+    if array := dataset.array or row.get("array"):
+        fields["array"] = array_from(array, dataset.path)
+    elif row["mic"]:
+        fields |= IMPLIED
+    return Recording(**fields)
 
 
 def _remarks(scan: Found, dataset: DatasetSettings, project: Project) -> list[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from seldflow.errors import SeldflowError, some
+from seldflow.recordings.arrays import IMPLIED, has_published_name
 from seldflow.recordings.manifest import File, Recording
 from seldflow.recordings.pairing import Place, has_audio, pair_files
 from seldflow.recordings.published import Published, recognise
@@ -135,6 +136,8 @@ def _ask_for_split(root: Path, name: str) -> str:
 
 def _describe(place: Place, files: dict[str, Any], published: Published | None) -> Recording[Path]:
     """As far as the names of its files tell."""
+    if "mic" in files and has_published_name(place.stem, is_eval=place.is_eval):
+        files = files | IMPLIED
     if published and (known := published.stem.match(place.stem)):
         split = published.splits.get(int(known[2]), "train")
         return Recording(place.stem, split, known[1], synthetic=True, **files)

@@ -40,6 +40,8 @@ class Recording(Generic[File]):
     """The datasets whose copies of it were left out."""
     array: ArrayChoice | None = None
     """What made its MIC audio. None where nothing tells."""
+    array_implied: bool = False
+    """Only the published layout tells its array. Such MIC audio is not encoded in place of missing FOA."""
 
 
 Manifest = list[tuple[str, Recording[Source]]]

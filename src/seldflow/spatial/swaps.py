@@ -35,11 +35,15 @@ class Swap:
         return np.array(rows, dtype=np.float32)
 
     @cached_property
-    def foa(self) -> tuple[np.ndarray, np.ndarray]:
-        """The old channel (4,) that lands in each new place, and its sign (4,). For quarter turns."""
+    def _foa_mixing(self) -> np.ndarray:
         mixing = np.eye(4, dtype=np.float32)
         mixing[1:, 1:] = self.matrix[np.ix_(FOA_AXES, FOA_AXES)]
-        return np.abs(mixing).argmax(axis=1), mixing.sum(axis=1)
+        return mixing
+
+    @cached_property
+    def foa(self) -> tuple[np.ndarray, np.ndarray]:
+        """The old channel (4,) that lands in each new place, and its sign (4,). For quarter turns."""
+        return np.abs(self._foa_mixing).argmax(axis=1), self._foa_mixing.sum(axis=1)
 
     def vectors(self, vectors: np.ndarray) -> np.ndarray:
         """Transform directions (..., 3)."""
@@ -52,8 +56,7 @@ class Swap:
 
     def foa_audio(self, audio: np.ndarray) -> np.ndarray:
         """Swap float audio (samples, 4)."""
-        order, signs = self.foa
-        return audio[:, order] * signs
+        return audio @ self._foa_mixing.T
 
     def columns(self, width: int) -> np.ndarray:
         """The old column (width,) shown in each new column of a panorama. Exact if 4 divides `width`."""

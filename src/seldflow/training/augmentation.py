@@ -4,22 +4,22 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from seldflow.audio.kinds.base import FeatureKind
 from seldflow.config.training import TrainingSettings
 
 _MAX_TIME_MASK, _MAX_FREQUENCY_MASK = 0.05, 0.2
-_SPECTRA = 4  # the channels in decibels, in every kind of feature
 _EQUALIZER_POINTS = 6
 
 
-def augment(features: Tensor, fill: Tensor, settings: TrainingSettings, rng: np.random.Generator) -> float:
+def augment(
+    features: Tensor, fill: Tensor, kind: FeatureKind, settings: TrainingSettings, rng: np.random.Generator
+) -> float:
     """Returns mixup's weight of a clip against the one before. `fill` (channel, bin) is the audio's mean."""
     audio = features[:, :, : len(fill)]
     if settings.frequency_shift:
-        # Intensity vectors have the same bins as the spectra. GCC's bins are lags, and must stay.
-        is_foa = fill.shape == (7, 64)
-        _shift(audio if is_foa else audio[:, :, :_SPECTRA], settings.frequency_shift, rng)
+        _shift(audio[:, :, : kind.n_shifted], settings.frequency_shift, rng)
     if settings.equalizer_db:
-        _equalize(audio[:, :, :_SPECTRA], settings.equalizer_db, rng)
+        _equalize(audio[:, :, : kind.n_levels], settings.equalizer_db, rng)
     for axis, count, most in (
         (1, settings.time_masks, _MAX_TIME_MASK),
         (3, settings.frequency_masks, _MAX_FREQUENCY_MASK),

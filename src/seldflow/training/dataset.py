@@ -7,23 +7,34 @@ import numpy as np
 import torch
 from torch.utils.data import Dataset
 
+from seldflow.audio.kinds.choice import shared_swaps, stored_kind
 from seldflow.audio.moments import mean_and_deviation
 from seldflow.cache import store
 from seldflow.cache.index import CachedRecording, read_index
 from seldflow.errors import SeldflowError
 from seldflow.inference.clips import ClipSource
-from seldflow.spatial.swaps import IDENTITY, SWAPS, Swap
+from seldflow.spatial.swaps import IDENTITY, Swap
 from seldflow.spatial.timing import FEATURES_PER_LABEL, LABEL_RATE
 from seldflow.training.targets import encode_targets
 from seldflow.video.gaussians import N_VIDEO_CHANNELS
 
 
+def _shared_swaps(recordings: Sequence[CachedRecording]) -> list[Swap]:
+    kinds = []
+    for recording in {recording.get("details"): recording for recording in recordings}.values():
+        with store.open_file(recording["features"]) as file:
+            kinds.append(stored_kind(file.attrs))
+    return shared_swaps(kinds)
+
+
 def feature_statistics(recordings: Sequence[CachedRecording], acs: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and deviation (channel, bin) of the recordings, in all eight variants if `acs`."""
-    variants = list(range(len(SWAPS))) if acs else [SWAPS.index(IDENTITY)]
+    """The mean and deviation (channel, bin) of the recordings, in all their variants if `acs`."""
+    swaps = _shared_swaps(recordings) if acs else [IDENTITY]
     sums, count = np.zeros(()), 0
     for recording in recordings:
         with store.open_file(recording["features"]) as file:
+            kind = stored_kind(file.attrs)
+            variants = [kind.swaps.index(swap) for swap in swaps]
             sums = sums + file["sums"][()][variants].sum(axis=0)
             count += len(file["features"]) * len(variants)
     return mean_and_deviation(sums, count)
@@ -44,7 +55,9 @@ class Clips:
     ) -> None:
         self.sources = [ClipSource.from_cache(recording) for recording in recordings]
         self.n_frames = max(1, round(clip_s * LABEL_RATE))
-        self.swaps: Sequence[Swap] = SWAPS if acs else [IDENTITY]
+        self.swaps: Sequence[Swap] = (
+            shared_swaps(source.kind for source in self.sources) if acs else [IDENTITY]
+        )
         channels, bins = self.sources[0].features.shape[1:]
         self.feature_shape = (self.n_frames * FEATURES_PER_LABEL, channels + N_VIDEO_CHANNELS * video, bins)
         self.target_shape = (self.n_frames, tracks, n_classes, 5)
@@ -66,7 +79,8 @@ class Clips:
         length = min(self.n_frames, source.n_frames)
         start = max(0, min(start + shift, source.n_frames - length))
         source.read_features(features[: length * FEATURES_PER_LABEL], start, swap)
-        encode_targets(source.read_labels(start, start + length).swapped(swap), targets[:length])
+        labels = source.read_labels(start, start + length).swapped(swap)
+        encode_targets(labels.folded(source.kind.span), targets[:length])
         if length < self.n_frames:
             features[:] = np.resize(features[: length * FEATURES_PER_LABEL], features.shape)
             targets[:] = np.resize(targets[:length], targets.shape)
@@ -77,7 +91,8 @@ class SeldDataset(Dataset[tuple[torch.Tensor, torch.Tensor]]):
 
     An item is the features (time, channel, bin) and the targets (frame, track, class, 5), whose last axis
     is activity, x, y, z and distance in metres. `experiment` picks among the data that the cache indexes.
-    By default the training split comes in all eight ACS/VPS variants. `normalize` standardises the audio
+    By default the training split comes in all the ACS/VPS variants of its array. The directions of a flat array or a line are folded.
+    `normalize` standardises the audio
     channels by the training split, whichever split is loaded.
     """
 

@@ -13,10 +13,11 @@ import numpy as np
 import torch
 from torch import distributed, multiprocessing
 
+from seldflow.audio.kinds.base import FeatureKind
+from seldflow.audio.kinds.choice import kind_of
 from seldflow.cache import store
 from seldflow.cache.index import CachedRecording
 from seldflow.cache.labels import load_labels
-from seldflow.config.features import AUDIO_FORMAT
 from seldflow.config.inference import PredictionSettings
 from seldflow.config.model import ModelSettings
 from seldflow.config.training import TrainingSettings
@@ -57,6 +58,17 @@ class Run:
     """The rooms of the recordings that the plan offered to the models before it, by name."""
     edition: str = "2023"
     """Of the metrics that choose the checkpoint."""
+
+    @property
+    def features(self) -> FeatureKind:
+        """What the network takes. FOA is the same whatever it was encoded from."""
+        kind = kind_of(self.kind, **json.loads(self.recordings[0].get("details", "{}")))
+        return kind_of(self.kind, options=kind.options) if kind.audio_format == "foa" else kind
+
+    @property
+    def recorded(self) -> list[CachedRecording]:
+        """Synthetic recordings say nothing about the project's microphones, unless there are no others."""
+        return [r for r in self.recordings if not r["synthetic"]] or self.recordings
 
 
 def train(run: Run, output: Path, processes: int = 1) -> None:
@@ -126,6 +138,7 @@ def _train(run: Run, output: Path, device: torch.device, share: slice) -> None:
         record |= {
             "seed": run.seed,
             "ambisonics": _conventions(run),
+            **_encoded_arrays(run),
             "validation_measure": measure,
             "training": settings.model_dump(mode="json"),
             **describe_split(training, validation, *lineage),
@@ -149,8 +162,19 @@ def _parent(run: Run) -> tuple[Checkpoint | None, bool]:
             raise SeldflowError(
                 f"{run.start_from}: needs `features: {{kind: {parent.kind}}}`, not {run.kind}."
             )
-        return parent, lacks_statistics
-    return (load_checkpoint(run.teacher), False) if run.teacher else (None, True)
+        return _of_the_same_array(run, parent, run.start_from), lacks_statistics
+    if run.teacher:
+        return _of_the_same_array(run, load_checkpoint(run.teacher), "The teacher"), False
+    return None, True
+
+
+def _of_the_same_array(run: Run, parent: Checkpoint, origin: Path | str) -> Checkpoint:
+    if parent.network.kind.details != run.features.details:
+        raise SeldflowError(
+            f"{origin}: was trained on {parent.network.kind.title}, and this experiment has "
+            f"{run.features.title}, or other features.options. Only FOA models serve other arrays."
+        )
+    return parent
 
 
 def _start(run: Run, parent: Checkpoint | None, n_classes: int) -> SeldNetwork:
@@ -162,7 +186,7 @@ def _start(run: Run, parent: Checkpoint | None, n_classes: int) -> SeldNetwork:
             raise SeldflowError(f"{run.start_from}: set model.video and model.distance as it was trained.")
         if not run.training.steps and run.only_class is None and parent.classes != run.classes:
             raise SeldflowError(f"{run.start_from}: has other classes, so it needs training steps.")
-    network = SeldNetwork(settings, run.kind, n_classes)
+    network = SeldNetwork(settings, run.features, n_classes)
     if parent and not inherit(network, parent.network, run.only_class):
         if run.start_from:
             raise SeldflowError(f"{run.start_from}: its weights do not fit a network with video channels.")
@@ -171,16 +195,24 @@ def _start(run: Run, parent: Checkpoint | None, n_classes: int) -> SeldNetwork:
 
 
 def _conventions(run: Run) -> list[str]:
-    """Those in which the project's FOA files come. Synthetic ones say nothing about its microphone."""
-    if AUDIO_FORMAT[run.kind] != "foa":
+    """Those in which the project's FOA files come."""
+    if run.features.audio_format != "foa":
         return []
     found = set()
-    for recording in [r for r in run.recordings if not r["synthetic"]] or run.recordings:
+    for recording in run.recorded:
         with store.open_file(recording["features"]) as file:
             found.add(json.loads(file.attrs["settings"])["ambisonics"])
             if file.attrs.get("convention_declared"):
                 found.add("acn-sn3d")  # which a file that declares nothing may still be in
     return sorted(found)
+
+
+def _encoded_arrays(run: Run) -> dict[str, Any]:
+    """What an FOA model's files were encoded from, if any were. None stands for those that came as FOA."""
+    arrays = [
+        json.loads(text).get("array") for text in sorted({r.get("details", "{}") for r in run.recorded})
+    ]
+    return {"arrays": arrays} if run.features.audio_format == "foa" and any(arrays) else {}
 
 
 def _has_distance(recording: CachedRecording) -> bool:
@@ -195,7 +227,7 @@ def _validator(run: Run, recordings: list[CachedRecording]) -> Callable[[SeldNet
     cases = []
     for recording in recordings:
         source = ClipSource.from_cache(recording)
-        labels = source.read_labels(0, source.n_frames)
+        labels = source.read_labels(0, source.n_frames).folded(source.kind.span)
         if run.only_class is not None:
             labels = labels[labels.class_index == run.only_class]
             labels.class_index[:] = 0

@@ -53,7 +53,7 @@ class Stepper:
         seeder = torch.cuda if self.device.type == "cuda" else torch.default_generator
         seeder.manual_seed(int(rng.integers(2**63)))
         features, targets = (tensor.to(self.device, non_blocking=True) for tensor in (features, targets))
-        weight = augment(features, network.mean[: network.audio_channels], settings, rng)
+        weight = augment(features, network.mean[: network.audio_channels], network.kind, settings, rng)
         with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
             output = self._forward(features)
             guidance = self.teacher(features) if self.teacher else None

@@ -1,22 +1,27 @@
-"""The eight channel- and pixel-swapped variants of a dataset as real files, for other tools."""
+"""The channel- and pixel-swapped variants of a dataset as real files, for other tools."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+from seldflow.config.arrays import ARRAY_FILE, ArrayChoice, check_microphones, title_of
 from seldflow.errors import SeldflowError
 from seldflow.files.atomic import write_text
 from seldflow.files.ownership import Outputs
-from seldflow.recordings.audio_files import read_spatial, write_audio
+from seldflow.recordings.arrays import array_file_text, ask_for_array, declared_fields
+from seldflow.recordings.audio_files import open_audio, read_spatial, write_audio
 from seldflow.recordings.discovery import find_recordings
 from seldflow.recordings.label_files import read_label_files, write_labels
 from seldflow.recordings.layout import CLASS_LIST, listed_classes, write_class_list
-from seldflow.recordings.manifest import MEDIA
+from seldflow.recordings.manifest import MEDIA, Recording
 from seldflow.runtime.progress import track
+from seldflow.spatial.arrays import channel_orders
 from seldflow.spatial.swaps import SWAPS, Swap
 from seldflow.spatial.timing import LABEL_RATE
 from seldflow.video.encoding import video_writer
@@ -28,10 +33,21 @@ _SUFFIXES = {"foa": ".wav", "mic": ".wav", "video": ".mp4", "labels": ".csv"}
 
 
 def augment_dataset(
-    root: Path, out: Path, classes: Sequence[str], *, dialect: str | None = None, ambisonics: str = "auto"
-) -> int:
-    """Write each file's variants under `out` in its own relative folder. Returns the number of recordings."""
-    recordings = find_recordings(root)
+    root: Path,
+    out: Path,
+    classes: Sequence[str],
+    *,
+    dialect: str | None = None,
+    ambisonics: str = "auto",
+    array: ArrayChoice | None = None,
+) -> Counter[int]:
+    """Write each file's variants under `out` in its own relative folder.
+
+    Returns the number of recordings for each number of variants.
+    """
+    declared = declared_fields(root, array)
+    recordings = [replace(recording, **declared) for recording in find_recordings(root)]
+    orders = {recording.name: _channel_orders(recording) for recording in recordings}
     inputs = [path for recording in recordings for medium in MEDIA if (path := getattr(recording, medium))]
     _check_destination(root, out, inputs)
     label_paths = [recording.labels for recording in recordings if recording.labels]
@@ -40,18 +56,24 @@ def augment_dataset(
     written_dialect = "starss23" if with_distance else "starss22"
     listed = listed_classes(root)
     variants = {
-        path: _variant_paths(out / path.parent.relative_to(root), path.stem, medium)
+        path: _variant_paths(out / path.parent.relative_to(root), path.stem, medium, orders[recording.name])
         for recording in recordings
         for medium in MEDIA
         if (path := getattr(recording, medium))
     }
     class_list = [out / CLASS_LIST] if listed else []
-    outputs = Outputs([*class_list, *(target for own in variants.values() for target in own.values())])
+    array_file = [out / ARRAY_FILE] if declared else []
+    outputs = Outputs(
+        [*class_list, *array_file, *(target for own in variants.values() for target in own.values())]
+    )
     if not (out / _MARKER).exists():
         write_text(out / _MARKER, "`seldflow augment` wrote to this folder.\n")
     if listed:
         with outputs.writing(out / CLASS_LIST):
             write_class_list(out, listed)
+    if declared:
+        with outputs.writing(out / ARRAY_FILE):
+            write_text(out / ARRAY_FILE, array_file_text(declared["array"]))
     for recording in track(recordings, "Swapping"):
         for medium in MEDIA:
             if (path := getattr(recording, medium)) is None:
@@ -69,13 +91,31 @@ def augment_dataset(
             else:
                 audio = read_spatial(path, medium, ambisonics)
                 for swap, target in targets.items():
+                    order = orders[recording.name][swap]
                     with outputs.writing(target):
-                        write_audio(target, swap.audio(audio, medium))
-    return len(recordings)
+                        write_audio(target, swap.foa_audio(audio) if medium == "foa" else audio[:, order])
+    return Counter(map(len, orders.values()))
 
 
-def _variant_paths(folder: Path, stem: str, medium: str) -> dict[Swap, Path]:
-    return {swap: folder / f"{stem}_acs{swap.number}{_SUFFIXES[medium]}" for swap in SWAPS}
+def _channel_orders(recording: Recording[Path]) -> Mapping[Swap, np.ndarray | None]:
+    """The recording's swaps, each with the order of its MIC channels."""
+    if not recording.mic:
+        return dict.fromkeys(SWAPS)
+    if not recording.array:
+        raise SeldflowError(ask_for_array(recording.mic, "Give --array"))
+    with open_audio(recording.mic) as file:
+        check_microphones(recording.mic, file.channels, recording.array)
+        orders = channel_orders(recording.array, file.channels)
+    if len(orders) == 1:
+        raise SeldflowError(
+            f"{recording.mic}: its array ({title_of(recording.array)}) has no known symmetry, and so no "
+            "swaps. Give its geometry, or swap the FOA that `seldflow encode` makes of it."
+        )
+    return orders
+
+
+def _variant_paths(folder: Path, stem: str, medium: str, swaps: Iterable[Swap]) -> dict[Swap, Path]:
+    return {swap: folder / f"{stem}_acs{swap.number}{_SUFFIXES[medium]}" for swap in swaps}
 
 
 def _check_destination(root: Path, out: Path, inputs: Sequence[Path]) -> None:

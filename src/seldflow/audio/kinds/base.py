@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from seldflow.config.arrays import STARSS, ArrayChoice, array_as_data
-from seldflow.config.features import Traits
+from seldflow.config.arrays import STARSS, ArrayChoice, title_of
+from seldflow.config.features import Traits, details_of
 from seldflow.errors import SeldflowError
 from seldflow.spatial.arrays import MicrophoneArray, array_of, channel_orders
 from seldflow.spatial.folding import fold
@@ -77,6 +77,11 @@ class FeatureKind:
         return fold(directions, self.span)
 
     @property
+    def title(self) -> str:
+        """For messages."""
+        return f"{self.name} of the array {title_of(self.array)}" if self.array else self.name
+
+    @property
     def span(self) -> np.ndarray | None:
         return self.microphones.span if self.microphones else None
 
@@ -86,13 +91,7 @@ class FeatureKind:
 
     @property
     def details(self) -> dict[str, Any]:
-        """What `kind_of` takes besides the name, as JSON data. Empty for all that format 1 had."""
-        details: dict[str, Any] = {"options": self.options} if self.options else {}
-        if self.array and (self.array != STARSS or self.audio_format == "foa"):
-            details["array"] = array_as_data(self.array)
-            if not self.microphones:
-                details["n_channels"] = self.n_channels
-        return details
+        return details_of(self.audio_format, self.array, self.n_channels, self.options)
 
     # The built-in kinds override the rest, to work in place.
 

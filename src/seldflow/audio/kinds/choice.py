@@ -1,6 +1,7 @@
 """From a kind's name to its object."""
 
 import json
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
@@ -12,6 +13,7 @@ from seldflow.config.arrays import STARSS, ArrayChoice, array_from, geometry_of
 from seldflow.errors import SeldflowError
 from seldflow.runtime.plugins import load_class
 from seldflow.spatial.channels import N_CHANNELS
+from seldflow.spatial.swaps import Swap
 
 BUILT_IN = {kind.name: kind for kind in (Intensity, Gcc, SalsaLite)}
 
@@ -40,6 +42,17 @@ def kind_of(
     elif geometry := geometry_of(choice := choice or STARSS):
         n_channels = len(geometry.microphones_m)
     return _build(name, choice, n_channels, json.dumps(options or {}, sort_keys=True))
+
+
+def stored_kind(attributes: Mapping[str, Any]) -> FeatureKind:
+    """From the attributes of a features file."""
+    return kind_of(attributes["kind"], **json.loads(attributes.get("details", "{}")))
+
+
+def shared_swaps(kinds: Iterable[FeatureKind]) -> list[Swap]:
+    """FOA that was encoded from different arrays may have different swaps."""
+    first, *others = dict.fromkeys(kinds)
+    return [swap for swap in first.swaps if all(swap in other.swaps for other in others)]
 
 
 @cache

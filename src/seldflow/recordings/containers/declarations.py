@@ -13,6 +13,8 @@ from seldflow.recordings.containers.conventions import MICROPHONES, Declaration
 from seldflow.recordings.containers.mp4 import find_box
 from seldflow.spatial.channels import CONVENTIONS, N_CHANNELS, to_acn_sn3d
 
+ENCODED_COMMENT = "First-order ambisonics, ACN/SN3D"
+"""In the files that seldflow encodes, so that none is taken for the four channels of its array."""
 _AMB_GUID_TAIL = bytes.fromhex("2107d3118644c8c1ca000000")
 _AMBIX_UUIDS = (bytes.fromhex("1ad318c300e55576be2d0dca2460bc89"), b"IEM.AT/AMBIX/XML")
 _BY_ORDER = {"WYZX": ("acn-sn3d", "acn-n3d"), "WXYZ": ("fuma",)}

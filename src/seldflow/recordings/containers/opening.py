@@ -53,6 +53,8 @@ def open_whole(path: Path, stack: ExitStack) -> AudioFile:
         if chunked and (extent := find_extent(path, chunked)):
             file = _open_chunked(path, stream, extent, stack)
             file.declared = [*file.declared, *declarations.declared_in_chunks(extent.metadata)]
+            if file.comment == declarations.ENCODED_COMMENT:
+                file.declared = [*file.declared, Declaration("that it was encoded to FOA", ("acn-sn3d",))]
         else:
             check_stream(path, stream)
             file = _open_stream(path, stream, stack)
