@@ -20,6 +20,10 @@ def unit(azimuth_deg, elevation_deg):
     )
 
 
+TETRAHEDRON_M = [0.042 * unit(*angles) for angles in CAPSULE_ANGLES]
+SQUARE_M = [[0.04, 0.04, 0], [-0.04, 0.04, 0], [-0.04, -0.04, 0], [0.04, -0.04, 0]]
+
+
 def noise(seconds, seed=0, channels=()):
     return np.random.default_rng(seed).normal(
         0, 0.05, (round(seconds * RATE), *np.atleast_1d(channels).astype(int))
@@ -31,11 +35,9 @@ def foa_wave(signal, azimuth_deg, elevation_deg):
     return np.outer(signal, [1, y, z, x])
 
 
-def mic_wave(signal, azimuth_deg, elevation_deg):
-    """A plane wave at four free-standing microphones."""
-    lead_s = np.array(
-        [0.042 * unit(*angles) @ unit(azimuth_deg, elevation_deg) / 343 for angles in CAPSULE_ANGLES]
-    )
+def mic_wave(signal, azimuth_deg, elevation_deg, microphones_m=TETRAHEDRON_M):
+    """A plane wave at free-standing microphones."""
+    lead_s = np.array(microphones_m) @ unit(azimuth_deg, elevation_deg) / 343
     hz = np.fft.rfftfreq(len(signal), 1 / RATE)[:, None]
     return np.fft.irfft(np.fft.rfft(signal)[:, None] * np.exp(2j * np.pi * hz * lead_s), len(signal), axis=0)
 
@@ -53,11 +55,15 @@ def labels(rows):
     return Labels(frame, class_index, np.zeros_like(frame), *table[:, 2:].T)
 
 
-def write_recording(root, subset, stem, seed, *, seconds=3.0, n_classes=2, formats=("foa", "mic")):
+def write_recording(
+    root, subset, stem, seed, *, seconds=3.0, n_classes=2, formats=("foa", "mic"), microphones_m=TETRAHEDRON_M
+):
     """A recording in the STARSS layout: each class in turn, as a band of noise from its own direction."""
     rng = np.random.default_rng(seed)
     n_frames = round(seconds * 10)
-    audio = {name: noise(seconds, seed, 4) * 0.01 for name in formats}
+    audio = {
+        name: noise(seconds, seed, 4 if name == "foa" else len(microphones_m)) * 0.01 for name in formats
+    }
     rows = []
     for index, frames in enumerate(np.array_split(np.arange(n_frames), n_classes)):
         angles = int(rng.integers(-180, 180)), int(rng.integers(-30, 30))
@@ -65,7 +71,7 @@ def write_recording(root, subset, stem, seed, *, seconds=3.0, n_classes=2, forma
         band = np.array_split(np.arange(len(spectrum) * 2 // 3), n_classes)[index]
         signal = np.fft.irfft(spectrum * np.isin(np.arange(len(spectrum)), band))
         for name in formats:
-            wave = {"foa": foa_wave, "mic": mic_wave}[name](signal, *angles)
+            wave = foa_wave(signal, *angles) if name == "foa" else mic_wave(signal, *angles, microphones_m)
             audio[name][frames[0] * 2400 : (frames[-1] + 1) * 2400] += wave
         rows += [f"{frame},{index},1,{angles[0]},{angles[1]},{150 + 50 * index}\n" for frame in frames]
     part = "eval" if subset == "eval" else f"dev/{subset}"

@@ -21,7 +21,9 @@ def score(found, wanted, edition="2023"):
 @pytest.mark.parametrize("edition", ["2023", "2024"])
 @pytest.mark.parametrize("direction", [(123, 45), NONE])
 def test_class_and_time_decide_and_no_angle_is_reported(edition, direction):
-    scores = score([(0, 0, *direction, 1), (10, 1, *direction, 1)], [(0, 0, *NONE, 1), (10, 0, *NONE, 1)], edition)
+    scores = score(
+        [(0, 0, *direction, 1), (10, 1, *direction, 1)], [(0, 0, *NONE, 1), (10, 0, *NONE, 1)], edition
+    )
     assert scores["per_class"]["F"] == pytest.approx([2 / 3, 0, 0])
     assert [scores["LE"], scores["micro"]["LE"], *scores["per_class"]["LE"]] == [None] * 5
     assert scores["jackknife_95"]["LE"] == [None, None]
@@ -56,5 +58,7 @@ def test_thresholds_are_tuned_for_detection():
 
 
 def test_the_timeline_shows_them():
-    pictures = {timeline(labels([(0, 0, *NONE), (n, 0, *NONE), (9, 0, *NONE)]), labels([]), ["a"]) for n in (3, 6)}
+    pictures = {
+        timeline(labels([(0, 0, *NONE), (n, 0, *NONE), (9, 0, *NONE)]), labels([]), ["a"]) for n in (3, 6)
+    }
     assert len(pictures) == 2

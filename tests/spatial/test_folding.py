@@ -60,7 +60,9 @@ def test_the_jobs_fold_tracks_keypoints_and_references(tmp_path):
     save_outputs(raw := tmp_path / "raw.h5", [("a", outputs)])
     save_labels(truth := tmp_path / "labels.h5", labels([(frame, 0, 55, -40) for frame in range(20)]))
     with store.create(video := tmp_path / "video.h5", "gaussians") as file:
-        store.add(file, "directions", np.broadcast_to(unit(55, -40), (20, 1, 5, 3)), "frame,person,point,axis")
+        store.add(
+            file, "directions", np.broadcast_to(unit(55, -40), (20, 1, 5, 3)), "frame,person,point,axis"
+        )
     arrays, found = {"a": PRESETS["respeaker-4"]}, tmp_path / "found"
     decode.run(
         found,
@@ -76,7 +78,15 @@ def test_the_jobs_fold_tracks_keypoints_and_references(tmp_path):
     events = read_labels(found / "a.csv", ["talk"], dialect="baseline2023")
     np.testing.assert_allclose(events.vectors(), [unit(55, 40)] * 20, atol=1e-5)
     path = tmp_path / "scores.json"
-    score.run(path, predictions=found, labels={"a": truth}, classes=["talk"], edition="2023", split="test", arrays=arrays)
+    score.run(
+        path,
+        predictions=found,
+        labels={"a": truth},
+        classes=["talk"],
+        edition="2023",
+        split="test",
+        arrays=arrays,
+    )
     run = Result("x", 0, "2023", "", [], {"test": path}, found, [])
     assert run.test["F"] == 1
     assert "flat array" in run.remarks
@@ -86,12 +96,18 @@ def test_the_jobs_fold_tracks_keypoints_and_references(tmp_path):
 
 def test_the_command_folds_by_the_option_and_by_the_project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, text in {"found/a.csv": "5,0,50,40\n", "data/metadata/a.csv": "5,0,50,-40\n", "data/mic/a.wav": ""}.items():
+    for name, text in {
+        "found/a.csv": "5,0,50,40\n",
+        "data/metadata/a.csv": "5,0,50,-40\n",
+        "data/mic/a.wav": "",
+    }.items():
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).write_text(text)
 
     def scores(*options):
-        result = CliRunner().invoke(app, ["score", "found", "data/metadata", "--json", *options], catch_exceptions=False)
+        result = CliRunner().invoke(
+            app, ["score", "found", "data/metadata", "--json", *options], catch_exceptions=False
+        )
         return json.loads(result.stdout)
 
     assert scores()["micro"]["LE"] == pytest.approx(80)

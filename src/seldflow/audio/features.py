@@ -132,7 +132,7 @@ def raise_to_floor(levels: np.ndarray, peak_db: np.ndarray) -> None:
 def _spectra(
     blocks: Iterable[np.ndarray], n_frames: int, channels: int
 ) -> Iterator[tuple[slice, np.ndarray]]:
-    """The STFT in pieces, complex64 (frame, channel, bin). Frame t spans hops t - 1 and t; hop -1 is silent."""
+    """The STFT in pieces, complex64 (frame, channel, bin). Frame t spans hops t - 1 and t; hop -1 is zero."""
     frames = np.zeros((BLOCK_FRAMES, channels, N_FFT), np.float32)
     spectra = np.zeros((BLOCK_FRAMES, channels, N_BINS), np.complex64)
     cut_frames, done, rest = kernels.frame_cutter(channels), 0, None

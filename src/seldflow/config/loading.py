@@ -153,13 +153,9 @@ class Config:
         if parent and experiment.adapt and parent.model != model:
             return f"needs the model settings of {experiment.adapt!r}. Add `extends: {experiment.adapt}`"
         # A plug-in is not loaded here. The network checks it when it is built.
-        if (traits := TRAITS.get(kind := experiment.features.kind)) and (
-            fault := traits.conflict(
-                kind,
-                video=model.video,
-                steered=model.steered and not (experiment.ensemble or training.start_from),
-            )
-        ):
+        kind = experiment.features.kind
+        steered = model.steered and not (experiment.ensemble or training.start_from)
+        if kind in TRAITS and (fault := TRAITS[kind].conflict(kind, video=model.video, steered=steered)):
             return fault
         if experiment.metrics == 2024 and not self._gives_distance(experiment):
             lacking = [

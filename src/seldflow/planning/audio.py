@@ -75,7 +75,7 @@ def _require_one_array(graph: Graph, experiment: str, recordings: Sequence[Recor
             both = (f"{r.name} is of the array {title_of(r.array or STARSS)}" for r in (first, recording))
             raise SeldflowError(
                 f"Experiment {experiment}: {', and '.join(both)}. MIC features serve one array. Use foa-iv, "
-                "which encodes each array whose dataset declares it, or keep the arrays in separate projects. "
+                "which encodes each array whose dataset declares it, or give each array a project. "
                 "The array of scenes is `synthesis.array`."
             )
     if first.array != UNKNOWN:

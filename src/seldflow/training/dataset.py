@@ -91,9 +91,9 @@ class SeldDataset(Dataset[tuple[torch.Tensor, torch.Tensor]]):
 
     An item is the features (time, channel, bin) and the targets (frame, track, class, 5), whose last axis
     is activity, x, y, z and distance in metres. `experiment` picks among the data that the cache indexes.
-    By default the training split comes in all the ACS/VPS variants of its array. The directions of a flat array or a line are folded.
-    `normalize` standardises the audio
-    channels by the training split, whichever split is loaded.
+    By default the training split comes in all the ACS/VPS variants of its array. The directions of a flat
+    array or a line are folded. `normalize` standardises the audio channels by the training split, whichever
+    split is loaded.
     """
 
     def __init__(

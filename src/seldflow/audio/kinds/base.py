@@ -43,11 +43,11 @@ class FeatureKind:
         self.microphones: MicrophoneArray | None = array_of(array)
 
     def compute(self, spectra: np.ndarray) -> np.ndarray:
-        """Features (frame, channel, bin) from the complex STFT (frame, audio channel, 513) of a few frames."""
+        """Features (frame, channel, bin) from the complex STFT (frame, channel, 513) of a few frames."""
         raise NotImplementedError
 
     def swapped(self, values: np.ndarray, swap: Swap) -> np.ndarray:
-        """The features (frame, channel, bin) of the swapped audio. A kind without this method has no swaps."""
+        """The features (frame, channel, bin) of the swapped audio. Without this method there are no swaps."""
         return values
 
     @property
