@@ -5,7 +5,7 @@ from importlib import import_module
 
 from benchmarks.harness import print_table
 
-PARTS = ("audio", "scoring", "training", "synthesis", "video", "workflow")
+PARTS = ("audio", "encoding", "scoring", "training", "synthesis", "video", "workflow")
 
 if __name__ == "__main__":
     names = sys.argv[1:] or PARTS

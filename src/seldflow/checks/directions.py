@@ -1,4 +1,4 @@
-"""Do the labelled directions agree with those that the FOA audio itself shows?"""
+"""Do the labelled directions agree with those that the audio itself shows?"""
 
 from collections.abc import Iterator
 
@@ -7,6 +7,7 @@ import numpy as np
 from seldflow.recordings.labels import Labels
 from seldflow.spatial.channels import foa_to_xyz
 from seldflow.spatial.directions import angle_between_deg, normalize, to_angles, to_vectors
+from seldflow.spatial.folding import fold
 from seldflow.spatial.timing import FEATURES_PER_LABEL
 
 AGREEING_DEG = 25
@@ -16,11 +17,16 @@ _BANDS = slice(4, 54)  # about 250 Hz to 6 kHz, where first-order microphones ar
 _MOST_FRAMES = 500
 
 
+def single_sources(labels: Labels, most: int) -> Labels:
+    """Up to `most` rows, from all over the file, that have a direction and a frame to themselves."""
+    alone = labels[(np.bincount(labels.frame)[labels.frame] == 1) & np.isfinite(labels.vectors()[:, 0])]
+    return alone[:: len(alone) // most + 1]
+
+
 def measure(features: np.ndarray, labels: Labels) -> np.ndarray:
     """Measured and labelled directions (2, frames, 3), in the louder frames that have a single source."""
     n_frames = len(features) // FEATURES_PER_LABEL
-    alone = labels[(np.bincount(labels.frame)[labels.frame] == 1) & (labels.frame < n_frames)]
-    alone = alone[:: len(alone) // _MOST_FRAMES + 1]
+    alone = single_sources(labels[labels.frame < n_frames], _MOST_FRAMES)
     # Slice by slice, as the features of a long recording lie in a file.
     pieces = [features[start : start + FEATURES_PER_LABEL] for start in alone.frame * FEATURES_PER_LABEL]
     frames = np.reshape(pieces, (-1, FEATURES_PER_LABEL, *features.shape[1:]))[..., _BANDS]
@@ -31,14 +37,26 @@ def measure(features: np.ndarray, labels: Labels) -> np.ndarray:
     return np.stack([normalize(measured[loud]), alone.vectors()[loud]])
 
 
-def disagreement_deg(pairs: np.ndarray) -> float:
-    return float(np.median(angle_between_deg(*pairs)))
+def disagreement_deg(pairs: np.ndarray, span: np.ndarray | None = None) -> float:
+    """The median, leaving out what an array of that `span` cannot tell apart."""
+    return float(np.median(angle_between_deg(*fold(pairs, span))))
 
 
-def _explanations(measured: np.ndarray, labelled: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+def is_explained(pairs: np.ndarray, guess: np.ndarray, span: np.ndarray | None) -> bool:
+    """Whether `guess`, in place of the measured directions, removes most of the disagreement."""
+    left_deg = disagreement_deg(np.stack([guess, pairs[1]]), span)
+    return left_deg <= min(AGREEING_DEG, disagreement_deg(pairs, span) / 2)
+
+
+def _explanations(
+    measured: np.ndarray, labelled: np.ndarray, is_foa: bool
+) -> Iterator[tuple[str, np.ndarray]]:
     """Each likely mistake with the directions as it would have them labelled; the simplest come first."""
-    yield "the audio is in FuMa order (W, X, Y, Z). Set `ambisonics: fuma`", measured[:, [1, 2, 0]]
-    yield "the audio is in ACN order (W, Y, Z, X). Set `ambisonics: acn-sn3d`", measured[:, [2, 0, 1]]
+    if is_foa:
+        yield "the audio is in FuMa order (W, X, Y, Z). Set `ambisonics: fuma`", measured[:, [1, 2, 0]]
+        yield "the audio is in ACN order (W, Y, Z, X). Set `ambisonics: acn-sn3d`", measured[:, [2, 0, 1]]
+        yield "the channels Y and Z are swapped. The order must be W, Y, Z, X", measured[:, [0, 2, 1]]
+        yield "the channels Z and X are swapped. The order must be W, Y, Z, X", measured[:, [2, 1, 0]]
     yield "the azimuth is mirrored. It must grow to the left, so negate it", measured * [1, -1, 1]
     yield "the elevation is upside down. It must grow upwards, so negate it", measured * [1, 1, -1]
     yield "the microphone was upside down. Negate azimuth and elevation", measured * [1, -1, -1]
@@ -60,10 +78,14 @@ def _explanations(measured: np.ndarray, labelled: np.ndarray) -> Iterator[tuple[
         )
 
 
-def likely_cause(pairs: np.ndarray) -> str | None:
-    """The mistake that would explain most of the disagreement, if there is one."""
-    found = [(cause, disagreement_deg(np.stack([guess, pairs[1]]))) for cause, guess in _explanations(*pairs)]
-    least = min(error for _, error in found)
-    if least > min(AGREEING_DEG, disagreement_deg(pairs) / 2):
+def likely_cause(
+    pairs: np.ndarray, span: np.ndarray | None = None, *, is_foa: bool = True
+) -> tuple[str, np.ndarray] | None:
+    """The mistake that would explain most of the disagreement, if any, and the directions without it."""
+    guesses = list(_explanations(pairs[0], pairs[1], is_foa))
+    errors_deg = [disagreement_deg(np.stack([guess, pairs[1]]), span) for _, guess in guesses]
+    if not is_explained(pairs, guesses[np.argmin(errors_deg)][1], span):
         return None
-    return next(cause for cause, error in found if error <= least + 3)
+    return next(
+        guess for guess, error in zip(guesses, errors_deg, strict=True) if error <= min(errors_deg) + 3
+    )

@@ -1,5 +1,6 @@
 """Checking a project: the cheap part before every run, and all of it for `seldflow check`."""
 
+import math
 import shutil
 from collections import defaultdict
 from collections.abc import Mapping
@@ -7,20 +8,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from seldflow.checks import directions
 from seldflow.checks.findings import Findings
-from seldflow.checks.recording import Checked, check_recording
-from seldflow.config.features import FEATURE_SHAPE
+from seldflow.checks.recording import check_recording
+from seldflow.checks.samples import check_samples
 from seldflow.config.loading import Config
 from seldflow.files.hashing import Source
+from seldflow.planning.graph import Task
 from seldflow.planning.inventory import Inventory
 from seldflow.planning.project import Plan, missing_raw_data
 from seldflow.planning.recordings import Manifest, read_manifest
-from seldflow.recordings.audio_files import open_audio, stream_spatial
 from seldflow.recordings.manifest import MEDIA
 from seldflow.runtime.progress import track
+from seldflow.spatial.channels import N_CHANNELS
 from seldflow.spatial.timing import FEATURE_RATE, SAMPLE_RATE
 
 
@@ -56,7 +55,7 @@ def check_everything(config: Config) -> tuple[Findings, Manifest]:
     checked = {
         r.name: check_recording(r, project.classes, findings) for _, r in track(manifest, "Checking files")
     }
-    _check_samples(manifest, checked, findings)
+    check_samples(manifest, checked, findings)
     findings.warnings += dict.fromkeys(inventory.warnings)
     if plan:
         _check_disk(plan, {name: result.seconds for name, result in checked.items()}, findings)
@@ -82,63 +81,16 @@ def _check_networks(plan: Plan, findings: Findings) -> None:
                 starting_point(to_run(step.arguments.resolved))
 
 
-def _check_samples(manifest: Manifest, checked: Mapping[str, Checked], findings: Findings) -> None:
-    from seldflow.audio.spilling import temporary_features
-
-    measured: dict[str, dict[Path, np.ndarray]] = defaultdict(dict)
-    for dataset, recording in track(manifest, "Reading audio"):
-        if recording.mic and recording.mic.path:
-            with findings.collecting(), open_audio(recording.mic.path) as file:
-                for _ in stream_spatial(file, "mic"):
-                    pass
-        if recording.foa and recording.foa.path and checked[recording.name].seconds:
-            made = temporary_features(recording.foa.path, "foa-iv", recording.ambisonics)
-            with findings.collecting(), made as (features, _):
-                if recording.labels and (labels := checked[recording.name].labels):
-                    measured[dataset][recording.labels.file] = directions.measure(features, labels)
-    for dataset, files in measured.items():
-        # A whole dataset has enough directions to tell the causes apart. One file may have a single one.
-        if not _agree(
-            f"Dataset {dataset}", np.concatenate(list(files.values()), axis=1), findings.errors, findings
-        ):
-            continue
-        for path, pairs in files.items():
-            _agree(str(path), pairs, findings.warnings, findings)
-
-
-def _agree(subject: str, pairs: np.ndarray, explained: list[str], findings: Findings) -> bool:
-    if (
-        pairs.shape[1] < directions.MIN_FRAMES
-        or (off_deg := directions.disagreement_deg(pairs)) < directions.AGREEING_DEG
-    ):
-        return True
-    message = f"{subject}: the labelled directions lie {off_deg:.0f} degrees from those in the FOA audio."
-    if cause := directions.likely_cause(pairs):
-        explained.append(f"{message} Most likely {cause}.")
-    elif off_deg > directions.HOPELESS_DEG:
-        findings.warnings.append(f"{message} Check that the audio is FOA and that these are its labels.")
-    return not cause
-
-
 def _check_disk(plan: Plan, seconds: Mapping[str, float | None], findings: Findings) -> None:
-    """Counts features and scenes, which are nearly all that a run writes."""
+    """Counts features, scenes and encoded audio, which are nearly all that a run writes."""
     by_content = {
         audio.hash: seconds.get(r.name) or 0 for _, r in plan.manifest for audio in (r.foa, r.mic) if audio
     }
     needed: dict[Path, float] = defaultdict(float)
     for task in plan.missing:
-        shared = task.step.arguments.resolved
-        if task.step.stage == "scenes":
-            needed[Path()] += shared["recipe"].duration_s * SAMPLE_RATE * 8 * (len(task.parts) - 1)
-        elif task.step.stage == "audio_features":
-            audio = task.arguments.resolved["audio"]
-            if isinstance(audio, Source):
-                length_s = by_content[audio.hash]
-            else:
-                length_s = task.needs[0].step.arguments.resolved["recipe"].duration_s
-            needed[plan.graph.cache] += (
-                length_s * FEATURE_RATE * 4 * np.prod(FEATURE_SHAPE[shared["features"].kind])
-            )
+        if per_second := _bytes_per_second(task):
+            folder = Path() if task.step.stage == "scenes" else plan.graph.cache
+            needed[folder] += per_second * _length_s(task, by_content)
     disks: dict[int, tuple[Path, float]] = {}
     for folder, size in needed.items():
         nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
@@ -149,3 +101,30 @@ def _check_disk(plan: Plan, seconds: Mapping[str, float | None], findings: Findi
                 f"{folder}: the run needs about {size / 1e9:.3g} GB, and {free / 1e9:.3g} GB are free. "
                 "Free some space, or point `cache` at a larger disk."
             )
+
+
+def _bytes_per_second(task: Task) -> float:
+    arguments = task.step.arguments.resolved | task.arguments.resolved
+    if task.step.stage == "scenes":
+        array = next(need for need in task.needs if need.step.stage == "rooms").arguments.resolved.get(
+            "array"
+        )
+        return SAMPLE_RATE * 2 * (len(array.microphones_m) if array else N_CHANNELS * (len(task.parts) - 1))
+    if task.step.stage == "encode":
+        return SAMPLE_RATE * 4 * N_CHANNELS
+    if task.step.stage == "audio_features":
+        from seldflow.audio.kinds.choice import kind_of
+
+        features = arguments["features"]
+        kind = kind_of(features.kind, arguments.get("array"), options=features.options)
+        return FEATURE_RATE * 4 * math.prod(kind.shape)
+    return 0
+
+
+def _length_s(task: Task, by_content: Mapping[str, float]) -> float:
+    """Of the raw audio or the scene that the task starts from."""
+    if task.step.stage == "scenes":
+        return task.step.arguments.resolved["recipe"].duration_s
+    if isinstance(audio := task.arguments.resolved["audio"], Source):
+        return by_content[audio.hash]
+    return _length_s(task.arguments.needs[0], by_content)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 from scipy import fft
 
 from seldflow.spatial.arrays import MicrophoneArray
-from seldflow.spatial.channels import FOA_AXES, foa_gains, foa_to_xyz
+from seldflow.spatial.channels import FOA_AXES, SPEED_OF_SOUND_M_S, foa_gains, foa_to_xyz
 from seldflow.spatial.directions import angle_between_deg
 from seldflow.spatial.quadrature import sphere_quadrature
 
@@ -20,6 +20,7 @@ _NOISE_GAINS_DB = (20.0, 30.0, 40.0)
 _MOST_BOOST = 4.0
 _FILTER_S = 0.03
 _FREQUENCIES_AT_ONCE = 32
+_STEP_SHARE, _STEPS_PER_TURN = 0.08, 16
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,14 @@ class Encoder:
         fits = [_least_squares(*waves, self.noise_gain_db) for waves in self._plane_waves()]
         gains, covariances, matches = (np.concatenate(part) for part in zip(*fits, strict=True))
         gains = gains @ _corrections(covariances, matches, self.array.span)
+        gains = np.apply_along_axis(partial(np.interp, np.arange(self._bins[-1] + 1), self._bins), 0, gains)
         window = np.sin(np.pi * np.arange(self.n_taps) / self.n_taps) ** 2
         return fft.fftshift(fft.irfft(gains, axis=0), axes=0) * window[:, None, None]
 
     @cached_property
     def band_hz(self) -> tuple[float, float] | None:
         """The band of the most octaves in which a plane wave from anywhere keeps its direction and level."""
-        gains = fft.rfft(fft.ifftshift(self.filters, axes=0), axis=0)
+        gains = fft.rfft(fft.ifftshift(self.filters, axes=0), axis=0)[self._bins]
         pieces = np.split(gains, range(_FREQUENCIES_AT_ONCE, len(gains), _FREQUENCIES_AT_ONCE))
         holds = np.concatenate(
             [
@@ -78,9 +80,19 @@ class Encoder:
     def octaves(self) -> float:
         return float(np.log2(self.band_hz[1] / self.band_hz[0])) if self.band_hz else 0.0
 
+    @cached_property
+    def _bins(self) -> np.ndarray:
+        """Those at which it is fitted. Gains change slowly with the octave, and with the array's phases."""
+        phase_step_hz = SPEED_OF_SOUND_M_S / max(self.array.aperture_m, 0.01) / _STEPS_PER_TURN
+        longest_step = phase_step_hz * self.n_taps / self.sample_rate
+        bins = [0]
+        while bins[-1] < self.n_taps // 2:
+            bins.append(bins[-1] + max(1, int(min(bins[-1] * _STEP_SHARE, longest_step))))
+        return np.minimum(bins, self.n_taps // 2)
+
     @property
     def _frequencies_hz(self) -> np.ndarray:
-        return fft.rfftfreq(self.n_taps, 1 / self.sample_rate)
+        return self._bins * self.sample_rate / self.n_taps
 
     def _plane_waves(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Responses (frequency, direction, microphone) in pieces, with the directions and their weights."""
