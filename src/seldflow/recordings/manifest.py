@@ -30,6 +30,8 @@ class Recording(Generic[File]):
     """The video's time at the audio's first sample."""
     yaw_offset_deg: float = 0.0
     """The microphone azimuth at which the centre of the picture lies."""
+    label_entry: str | None = None
+    """Where `labels` holds many recordings, the address under which it has this one."""
     strict_labels: bool = False
     """A lenient reader would take its header, class names or numbers for something else."""
     samples: Sequence[str] | None = None
@@ -38,6 +40,8 @@ class Recording(Generic[File]):
     """The datasets whose copies of it were left out."""
     array: ArrayChoice | None = None
     """What made its MIC audio. None where nothing tells."""
+    array_implied: bool = False
+    """Only the published layout tells its array. Such MIC audio is not encoded in place of missing FOA."""
 
 
 Manifest = list[tuple[str, Recording[Source]]]
