@@ -7,17 +7,25 @@ import numpy as np
 import pytest
 from factories import labels, noise, save
 
+from seldflow.cache.labels import load_labels
+from seldflow.checks.project import check_everything
+from seldflow.config.loading import read_config
 from seldflow.errors import SeldflowError
+from seldflow.jobs import labels as labels_job
 from seldflow.planning.dataset_classes import classes_in_labels
+from seldflow.planning.project import Plan
 from seldflow.recordings.discovery import scan_folder
 from seldflow.recordings.exports import label_place
 from seldflow.recordings.label_files import read_labels, write_labels
 from seldflow.recordings.table import read_recordings_table
 from seldflow.scoring.folders import score_folders
+from seldflow.video.augmenting import augment_dataset
 
 CLASSES = ["Dog", "Door, open"]
 EXPECTED = [(1, 0, 30, -10.5), (2, 0, 30, -10.5), (2, 1, None, None), (3, 1, None, None)]
-AUDACITY = "0.100000\t0.300000\tDog az=30 el=-10.5\n\\\t200.000000\t900.000000\n0.250000\t0.400000\tDoor, open\n"
+AUDACITY = (
+    "0.100000\t0.300000\tDog az=30 el=-10.5\n\\\t200.000000\t900.000000\n0.250000\t0.400000\tDoor, open\n"
+)
 RAVEN = (
     "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tAzimuth\tElevation\tAnnotation\n"
     + "".join(
@@ -41,7 +49,9 @@ TASKS = {
 
 
 def rows_of(found):
-    angles = [[None if np.isnan(a) else a for a in column] for column in (found.azimuth_deg, found.elevation_deg)]
+    angles = [
+        [None if np.isnan(a) else a for a in column] for column in (found.azimuth_deg, found.elevation_deg)
+    ]
     return list(zip(found.frame, found.class_index, *angles, strict=True))
 
 
@@ -57,28 +67,49 @@ def export(folder, form, tasks=TASKS):
     for number, (address, annotations) in enumerate(tasks.items(), 1):
         results = [[{"id": i, "from_name": name, "value": v} for i, name, v in each] for each in annotations]
         skipped = {"result": [], "was_cancelled": True}
-        full.append({"id": number, "annotations": [*({"result": r} for r in results), skipped], "data": {"audio": address}})
+        full.append(
+            {
+                "id": number,
+                "annotations": [*({"result": r} for r in results), skipped],
+                "data": {"audio": address},
+            }
+        )
         for each in annotations or [None]:
-            short.append({"audio": address, "id": number, "annotation_id": None if each is None else 7, "lead_time": 1, "note": "faint,\nfar"})
+            short.append(
+                {
+                    "audio": address,
+                    "id": number,
+                    "annotation_id": None if each is None else 7,
+                    "lead_time": 1,
+                    "note": "faint,\nfar",
+                }
+            )
             for _, name, value in each or ():
                 short[-1].setdefault(name, []).append(value)
-    path = write(folder / f"project-3.{form.removesuffix('-min')}", json.dumps(full if form == "json" else short))
+    path = write(
+        folder / f"project-3.{form.removesuffix('-min')}", json.dumps(full if form == "json" else short)
+    )
     if form == "csv":
         with path.open("w", newline="") as stream:
-            writer = csv.DictWriter(stream, sorted({k for row in short for k in row}), quoting=csv.QUOTE_NONNUMERIC)
+            writer = csv.DictWriter(
+                stream, sorted({k for row in short for k in row}), quoting=csv.QUOTE_NONNUMERIC
+            )
             writer.writeheader()
-            writer.writerows({k: json.dumps(v) if isinstance(v, list) else v for k, v in row.items()} for row in short)
+            writer.writerows(
+                {k: json.dumps(v) if isinstance(v, list) else v for k, v in row.items()} for row in short
+            )
     return path
 
 
 def add_audio(root, *names):
-    for name in names:
-        save(root / "foa" / f"{name}.wav", noise(0.5, channels=4))
+    for seed, name in enumerate(names):
+        save(root / "foa" / f"{name}.wav", noise(0.5, seed, 4))
 
 
 def read_all(recordings):
     return {
-        r.name: r.labels and rows_of(read_labels(label_place(r.labels, r.label_entry), CLASSES)) for r in recordings
+        r.name: r.labels and rows_of(read_labels(label_place(r.labels, r.label_entry), CLASSES))
+        for r in recordings
     }
 
 
@@ -152,6 +183,27 @@ def test_an_export_labels_a_folder_and_a_table(tmp_path, form):
     assert read_all(read_recordings_table(table, "auto", [])) == expected
 
 
+def test_each_entry_is_planned_checked_and_swapped_as_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    add_audio(root := tmp_path / "data", "train/take 1", "test/quiet one")
+    export(root / "metadata", "json")
+    write(tmp_path / "config.yaml", json.dumps({"datasets": [{"path": "data"}], "classes": CLASSES}))
+    config = read_config(tmp_path / "config.yaml")
+    assert check_everything(config)[0].errors == []
+    cached = {}
+    for task in Plan(config, "features").graph.tasks:
+        if task.step.stage == "labels":
+            labels_job.run(task.output, **task.step.arguments.resolved, **task.arguments.resolved)
+            cached[task.name] = rows_of(load_labels(task.output))
+    assert cached == {"take 1": EXPECTED, "quiet one": []}
+    augment_dataset(root, tmp_path / "swapped", CLASSES)
+    swapped = read_all(scan_folder(tmp_path / "swapped", {}).recordings)
+    assert (swapped["take 1_acs7"], swapped["quiet one_acs7"]) == (
+        [(1, 0, -150, -10), (2, 0, -150, -10), *EXPECTED[2:]],
+        [],
+    )
+
+
 def test_folders_tell_equal_stems_apart_and_nothing_else_may(tmp_path):
     add_audio(tmp_path, "train/a", "test/a")
     export(tmp_path / "metadata", "json", {"s3://bucket/test/a.mp3": [REGIONS]})
@@ -163,7 +215,7 @@ def test_folders_tell_equal_stems_apart_and_nothing_else_may(tmp_path):
 
 @pytest.mark.parametrize("form", ["json", "csv"])
 def test_two_annotations_of_one_recording_are_not_added_up(tmp_path, form):
-    with pytest.raises(SeldflowError, match="has 2 annotations of a.wav"):
+    with pytest.raises(SeldflowError, match=r"has 2 annotations of a\.wav"):
         read_labels(export(tmp_path, form, {"a.wav": [REGIONS, REGIONS]}), CLASSES)
 
 

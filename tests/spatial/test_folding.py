@@ -67,22 +67,22 @@ def test_the_jobs_fold_tracks_keypoints_and_references(tmp_path):
     decode.run(
         found,
         outputs=raw,
-        decoding=DecodingSettings(fusion=True, keypoints={"talk": "mouth"}),
-        classes=["talk"],
+        decoding=DecodingSettings(fusion=True),
+        classes=["Male speech"],
         videos={"a": video},
         validation_outputs=raw,
         validation_labels={"a": truth},
         arrays=arrays,
         validation_arrays=arrays,
     )
-    events = read_labels(found / "a.csv", ["talk"], dialect="baseline2023")
+    events = read_labels(found / "a.csv", ["Male speech"], dialect="baseline2023")
     np.testing.assert_allclose(events.vectors(), [unit(55, 40)] * 20, atol=1e-5)
     path = tmp_path / "scores.json"
     score.run(
         path,
         predictions=found,
         labels={"a": truth},
-        classes=["talk"],
+        classes=["Male speech"],
         edition="2023",
         split="test",
         arrays=arrays,
@@ -91,7 +91,7 @@ def test_the_jobs_fold_tracks_keypoints_and_references(tmp_path):
     assert run.test["F"] == 1
     assert "flat array" in run.remarks
     wanted = labels([(frame, 0, 55, -40) for frame in range(20)])
-    assert by_polyphony(run, {"a": wanted}, ["talk"])["1"] == pytest.approx(0, abs=1e-5)
+    assert by_polyphony(run, {"a": wanted}, ["Male speech"])["1"] == pytest.approx(0, abs=1e-5)
 
 
 def test_the_command_folds_by_the_option_and_by_the_project(tmp_path, monkeypatch):

@@ -1,7 +1,6 @@
 """One finding for a dataset whose labelled directions are not those in its audio."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from seldflow.checks.directions import (
 )
 from seldflow.checks.findings import Findings
 from seldflow.errors import some
+from seldflow.recordings.exports import LabelPlace
 from seldflow.spatial.arrays import MicrophoneArray
 
 _MOST_WAVES = 400
@@ -39,7 +39,7 @@ class _Cause(NamedTuple):
 
 
 def diagnose(
-    dataset: str, groups: Mapping[MicrophoneArray | None, Mapping[Path, Measured]], findings: Findings
+    dataset: str, groups: Mapping[MicrophoneArray | None, Mapping[LabelPlace, Measured]], findings: Findings
 ) -> None:
     """`groups` has the files' measurements by array, and under None those of FOA.
 
@@ -61,7 +61,7 @@ class _Audio:
     """A dataset's files in one format."""
 
     def __init__(
-        self, files: Mapping[Path, Measured], array: MicrophoneArray | None, labels_are_right: bool
+        self, files: Mapping[LabelPlace, Measured], array: MicrophoneArray | None, labels_are_right: bool
     ) -> None:
         self.files, self.array, self.labels_are_right = files, array, labels_are_right
         self.span = array.span if array else None
@@ -88,7 +88,7 @@ class _Audio:
             return f"{self._fact(everything)}. {advice}", False
         return None
 
-    def _pooled(self, paths: Sequence[Path]) -> Measured:
+    def _pooled(self, paths: Sequence[LabelPlace]) -> Measured:
         pairs = np.concatenate([self.files[path].pairs for path in paths], axis=1)
         return Measured(
             pairs, np.concatenate([self.files[path].waves for path in paths]) if self.array else None
@@ -100,7 +100,7 @@ class _Audio:
     def _is_doubtful(self, found: Measured) -> bool:
         return self._off_deg(found) > HOPELESS_DEG or bool(likely_cause(found.pairs, self.span))
 
-    def _still_off(self, paths: Sequence[Path], cause: _Cause) -> set[Path]:
+    def _still_off(self, paths: Sequence[LabelPlace], cause: _Cause) -> set[LabelPlace]:
         ends = np.cumsum([self.files[path].pairs.shape[1] for path in paths])
         return {
             path
@@ -113,7 +113,7 @@ class _Audio:
             return "the MIC audio does not fit the array's geometry"
         return f"the labelled directions lie {off_deg:.0f} degrees from those in the {self.format} audio"
 
-    def _fact_about(self, paths: Sequence[Path]) -> str:
+    def _fact_about(self, paths: Sequence[LabelPlace]) -> str:
         names = some([str(path) for path in paths])
         return f"in {len(paths)} of {len(self.files)} file(s), {self._fact(self._pooled(paths))}: {names}."
 

@@ -8,6 +8,7 @@ from seldflow.config.arrays import check_microphones
 from seldflow.errors import SeldflowError
 from seldflow.files.hashing import Source
 from seldflow.recordings.audio_files import convention_of, open_audio
+from seldflow.recordings.exports import label_place
 from seldflow.recordings.label_files import first_line_past, read_labels
 from seldflow.recordings.labels import Labels
 from seldflow.recordings.manifest import Recording
@@ -42,13 +43,14 @@ def check_recording(recording: Recording[Source], classes: Sequence[str], findin
         findings.warnings.append(f"{both} differ in length. Check that they are the same recording.")
     if recording.labels and (path := recording.labels.path):
         with findings.collecting():
-            labels = read_labels(path, classes, dialect=recording.dialect)
+            place = label_place(path, recording.label_entry)
+            labels = read_labels(place, classes, dialect=recording.dialect)
             if seconds and (end_s := labels.frame.max(initial=0) / LABEL_RATE) >= seconds:
-                line = first_line_past(path, classes, int(seconds * LABEL_RATE))
+                line = first_line_past(place, classes, int(seconds * LABEL_RATE))
                 # Public sets overrun a little. Far more means another time unit, or the wrong file.
                 grave = end_s > 1.5 * seconds + 10
                 (findings.errors if grave else findings.warnings).append(
-                    f"{path}, line {line}: labels run to {end_s:.1f} s, past the end of the audio at "
+                    f"{path}, {line}: labels run to {end_s:.1f} s, past the end of the audio at "
                     f"{seconds:.1f} s. Check that frames are 100 ms and times are seconds, or cut the labels."
                 )
     if recording.video and (path := recording.video.path):

@@ -12,6 +12,7 @@ from seldflow.checks.findings import Findings
 from seldflow.checks.recording import Checked
 from seldflow.config.features import FOA_IV
 from seldflow.recordings.audio_files import open_audio, stream_spatial
+from seldflow.recordings.exports import LabelPlace, label_place
 from seldflow.recordings.labels import Labels
 from seldflow.recordings.manifest import Manifest
 from seldflow.runtime.progress import track
@@ -24,13 +25,14 @@ _FEWEST_MIC_FRAMES, _MOST_MIC_FRAMES = 4 * directions.MIN_FRAMES, 200
 def check_samples(manifest: Manifest, checked: Mapping[str, Checked], findings: Findings) -> None:
     from seldflow.audio.spilling import temporary_features
 
-    measured: dict[str, dict[MicrophoneArray | None, dict[Path, Measured]]] = defaultdict(
+    measured: dict[str, dict[MicrophoneArray | None, dict[LabelPlace, Measured]]] = defaultdict(
         lambda: defaultdict(dict)
     )
     n_frames = min(max(_MIC_FRAMES_IN_ALL // max(len(manifest), 1), _FEWEST_MIC_FRAMES), _MOST_MIC_FRAMES)
     for dataset, recording in track(manifest, "Reading audio"):
         seconds, labels = checked[recording.name]
-        label_file = recording.labels.path if recording.labels else None
+        path = recording.labels.path if recording.labels else None
+        label_file = label_place(path, recording.label_entry) if path else None
         if recording.mic and recording.mic.path:
             array = array_of(recording.array)
             with findings.collecting():

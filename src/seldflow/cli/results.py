@@ -1,7 +1,6 @@
 """`seldflow score` and `submit`."""
 
 import json
-from collections.abc import Collection
 from contextlib import chdir
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -47,6 +46,11 @@ def score(
     pairs = _project_pairs(context, predictions, references, subset) or pair_files(
         predictions, references, subset
     )
+    spans = None
+    if array or context.config:
+        from seldflow.cli.folding import reference_spans
+
+        spans = reference_spans(context, pairs.values(), array)
     result = score_pairs(
         pairs,
         context.classes(classes, references),
@@ -56,42 +60,9 @@ def score(
         reference_dialects={
             path: reference_dialect or context.dialect(file_at(path)) for path in pairs.values()
         },
-        spans=_spans(context, pairs.values(), array),
+        spans=spans,
     )
     print(json.dumps(result, indent=1) if as_json else _score_table(result))
-
-
-def _spans(context: Context, references: "Collection[LabelPlace]", option: str | None) -> dict[Any, Any]:
-    """Of the flat arrays and lines among the references: by `--array`, else as the project has them."""
-    from seldflow.recordings.exports import label_place
-    from seldflow.scoring.ambiguity import spans_of
-
-    if not option and not context.config:
-        return {}
-    from seldflow.config.arrays import geometry_of, parse_array
-
-    if option:
-        return spans_of(dict.fromkeys(references, geometry_of(parse_array(option))))
-    declared = [(r, r.labels) for r in context.recordings if r.labels and r.mic and r.array]
-    spans = spans_of({number: geometry_of(r.array) for number, (r, _) in enumerate(declared)})
-    by_place = {}
-    for number, span in spans.items():
-        recording, labels = declared[number]
-        # A model that hears FOA audio can tell all directions apart.
-        if not recording.foa or context.setting(_hears_microphones, "--array"):
-            by_place[label_place(labels.resolve(), recording.label_entry)] = span
-    resolved = {
-        p: p.resolve() if isinstance(p, Path) else label_place(p.path.resolve(), p.address)
-        for p in references
-        if by_place
-    }
-    return {place: by_place[real] for place, real in resolved.items() if real in by_place}
-
-
-def _hears_microphones(recipe: Any) -> bool:
-    from seldflow.audio.kinds.choice import kind_class
-
-    return kind_class(recipe.features.kind).audio_format == "mic"
 
 
 def _edition(context: Context, option: str) -> str:
@@ -112,6 +83,8 @@ def _project_pairs(
 
     if not context.config or not predictions.is_dir():
         return {}
+    from seldflow.cli.folding import hears_microphones  # which loads the settings' library
+
     files, place = csv_files(predictions), references.resolve()
     predicted = {path.stem: path for path in files}
     if len(predicted) < len(files) or not set(predicted) <= {r.name for r in context.recordings}:
@@ -136,7 +109,7 @@ def _project_pairs(
         from seldflow.planning.audio import can_give
 
         splits = {r.split for r in labelled if r.name in predicted}
-        formats = {"mic" if _hears_microphones(recipe) else "foa" for recipe in context.recipes}
+        formats = {"mic" if hears_microphones(recipe) else "foa" for recipe in context.recipes}
         due = [r.name for r in labelled if r.split in splits and any(can_give(r, name) for name in formats)]
     if not subset:
         refuse_missing(predictions, [f"{name}.csv" for name in due if name not in predicted])

@@ -57,7 +57,9 @@ def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     model = network.settings.model_dump(mode="json")
     if details := network.kind.details:
         content["details"] = details
-    version = FORMAT_VERSION if details else 1
+    if network.undirected:
+        content["undirected"] = list(network.undirected)
+    version = FORMAT_VERSION if details or network.undirected else 1
     save_tensors(path, {"seldflow_format": version, "model": model, "weights": weights, **content})
 
 
@@ -73,6 +75,7 @@ def load_checkpoint(path: Path, content: dict[str, Any] | None = None) -> Checkp
         )
     kind = kind_of(content["kind"], **content.pop("details", {}))
     network = SeldNetwork(ModelSettings(**content.pop("model")), kind, len(content["classes"]))
+    network.undirected = tuple(content.pop("undirected", ()))
     load_weights(network, content.pop("weights"), path)
     return Checkpoint(network.eval(), **content)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from seldflow.errors import SeldflowError, some
 from seldflow.files.hashing import Source, hash_value
 from seldflow.planning.facts import Facts
+from seldflow.recordings.exports import LabelPlace, label_place
 from seldflow.recordings.manifest import MEDIA, SPLITS, Manifest, Recording
 
 
@@ -113,13 +114,18 @@ def _labels_agree(
     if not (one.labels and one.labels.path and other.labels and other.labels.path):
         return True
     readings = [[one.labels.hash, one.dialect], [other.labels.hash, other.dialect]]
-    files = [(one.labels.path, one.dialect), (other.labels.path, other.dialect)]
+    if one.label_entry or other.label_entry:
+        readings = [[*reading, r.label_entry] for reading, r in zip(readings, (one, other), strict=True)]
+    files = [
+        (label_place(one.labels.path, one.label_entry), one.dialect),
+        (label_place(other.labels.path, other.label_entry), other.dialect),
+    ]
     return readings[0] == readings[1] or facts.get(
         hash_value([readings, classes]), _say_the_same, files, classes
     )
 
 
-def _say_the_same(files: Sequence[tuple[Path, str | None]], classes: Sequence[str]) -> bool:
+def _say_the_same(files: Sequence[tuple[LabelPlace, str | None]], classes: Sequence[str]) -> bool:
     from seldflow.recordings.label_files import format_labels, read_labels
 
     try:

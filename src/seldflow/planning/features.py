@@ -35,6 +35,8 @@ class Caches:
         arguments = {"labels": recording.labels, "dialect": recording.dialect}
         if recording.strict_labels:
             arguments["strict"] = True
+        if recording.label_entry:
+            arguments["entry"] = recording.label_entry
         return self._labels.task(recording.name, arguments, cost_s=0.004)
 
     def videos(self, experiment: Experiment) -> dict[str, Task]:

@@ -24,7 +24,7 @@ from seldflow.recordings.layout import CLASS_LIST, listed_classes
 from seldflow.recordings.manifest import MEDIA, Manifest, Recording
 from seldflow.recordings.table import read_recordings_table
 
-_RARE_FIELDS = {"strict_labels": False, "samples": None, "also_in": ()}
+_RARE_FIELDS = {"strict_labels": False, "samples": None, "also_in": (), "label_entry": None}
 """In the cache's record only where they have another value."""
 
 

@@ -116,7 +116,7 @@ def _read_header(row: Row, by_position: bool) -> Header | None:
         raise _header_error(row, plain, f"unknown unit in {odd[0]!r}. Use distance_m or distance_cm.")
     if not is_complete or len(set(found.values())) < len(found):
         rest = f" Not known: {', '.join(map(repr, unknown))}." if unknown else ""
-        units = "Times are in s or ms, and angles in degrees, or blank for events without a direction."
+        units = "Angles may be blank. Times are in s or ms, and angles in degrees."
         raise _header_error(row, plain, f"the header must name, once each: {_REQUIRED}. {units}{rest}")
     positions = sorted(found)
     return Header(tuple(found[at] for at in positions), positions, plain)

@@ -24,7 +24,7 @@ _MARKS = (
     (b"annotation_id", b"lead_time"),
     (b'"annotations"', b'"result"'),
     (b'"annotations"', b'"data"'),
-    (b'"labels"', b'"start"', b'"end"'),
+    (b'"labels":', b'"start"', b'"end"'),
 )
 _NOT_CONTROLS = ("history",)
 
@@ -63,7 +63,8 @@ def read_export(path: Path) -> Mapping[str, list[Annotation]]:
 
 @lru_cache(maxsize=4)
 def _read_export(path: Path, _signature: tuple[int, ...]) -> dict[str, list[Annotation]]:
-    text, found = read_text(path), defaultdict(list)
+    text = read_text(path)
+    found: dict[str, list[Annotation]] = defaultdict(list)
     try:
         tasks = json.loads(text) if text.lstrip().startswith(("[", "{")) else _table_tasks(text)
         for task in [tasks] if isinstance(tasks, dict) else tasks:

@@ -66,14 +66,16 @@ def timeline(truth: Labels, predicted: Labels, classes: Sequence[str]) -> str:
     for labels, size, alpha in ((truth, 70, 0.12), (predicted, 5, 1)):
         colours = np.array(_COLOURS)[labels.class_index % 20]
         for axis, angles in zip(axes, (labels.azimuth_deg, labels.elevation_deg), strict=False):
-            axis.scatter(labels.frame / LABEL_RATE, angles, size, colours, "s", alpha=alpha, linewidths=0)
+            axis.scatter(
+                labels.frame / LABEL_RATE, angles, size, colours, marker="s", alpha=alpha, linewidths=0
+            )
         if has_undirected:
             undirected = ~labels.has_direction()
             times, rows = (
                 labels.frame[undirected] / LABEL_RATE,
                 np.searchsorted(shown, labels.class_index[undirected]),
             )
-            axes[2].scatter(times, rows, size, colours[undirected], "s", alpha=alpha, linewidths=0)
+            axes[2].scatter(times, rows, size, colours[undirected], marker="s", alpha=alpha, linewidths=0)
     if has_undirected:
         axes[2].set(ylabel="no direction", ylim=(len(shown), -1), yticks=())
     axes[-1].set(xlabel="time (s)")

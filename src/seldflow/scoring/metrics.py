@@ -100,7 +100,9 @@ def summarize(
     if undirected.any():
         result["undirected"] = {
             "share": float(undirected.sum() / (directed + undirected).sum()),
-            "classes": [classes[index] for index in np.flatnonzero((undirected > 0) & (directed == 0))],
+            "classes": [
+                classes[index] for index in np.flatnonzero((undirected > 0) & (directed == 0)).tolist()
+            ],
         }
     if jackknife and len(counts) > 1:
         for key, measure in (("jackknife_95", macro), ("per_class_jackknife_95", per_class)):

@@ -1,6 +1,6 @@
 """What a reader of scores must know, in words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from seldflow.errors import some
@@ -20,7 +20,7 @@ def caveats(scores: Mapping[str, Any]) -> list[str]:
     return notes
 
 
-def _without_directions(share: float, classes: Sequence[str]) -> str:
+def _without_directions(share: float, classes: list[str]) -> str:
     if share == 1:
         return "no label has a direction, so there is no angle error and all figures measure detection alone"
     note = (

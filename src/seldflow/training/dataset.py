@@ -13,6 +13,7 @@ from seldflow.cache import store
 from seldflow.cache.index import CachedRecording, read_index
 from seldflow.errors import SeldflowError
 from seldflow.inference.clips import ClipSource
+from seldflow.spatial.output_parts import N_VALUES
 from seldflow.spatial.swaps import IDENTITY, Swap
 from seldflow.spatial.timing import FEATURES_PER_LABEL, LABEL_RATE
 from seldflow.training.targets import encode_targets
@@ -60,7 +61,7 @@ class Clips:
         )
         channels, bins = self.sources[0].features.shape[1:]
         self.feature_shape = (self.n_frames * FEATURES_PER_LABEL, channels + N_VIDEO_CHANNELS * video, bins)
-        self.target_shape = (self.n_frames, tracks, n_classes, 5)
+        self.target_shape = (self.n_frames, tracks, n_classes, N_VALUES)
         starts = [np.arange(0, source.n_frames, self.n_frames) for source in self.sources]
         self.slices = np.concatenate([np.column_stack([np.full(len(s), n), s]) for n, s in enumerate(starts)])
         """(slice, 2): the number of the source, and the first frame."""
@@ -90,7 +91,8 @@ class SeldDataset(Dataset[tuple[torch.Tensor, torch.Tensor]]):
     """The labelled clips of one split of a cache folder. Needs neither Snakemake nor the raw data.
 
     An item is the features (time, channel, bin) and the targets (frame, track, class, 5), whose last axis
-    is activity, x, y, z and distance in metres. `experiment` picks among the data that the cache indexes.
+    is activity, x, y, z and distance in metres; a direction or distance that is unknown is 0.
+    `experiment` picks among the data that the cache indexes.
     By default the training split comes in all the ACS/VPS variants of its array. The directions of a flat
     array or a line are folded. `normalize` standardises the audio channels by the training split, whichever
     split is loaded.

@@ -38,6 +38,7 @@ from seldflow.training.dataset import Clips, feature_statistics
 from seldflow.training.holdout import describe_split, split_for_validation
 from seldflow.training.loop import fit
 from seldflow.training.stepper import Stepper
+from seldflow.training.undirected import undirected_classes
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,8 @@ def _train(run: Run, output: Path, device: torch.device, share: slice) -> None:
                 file=sys.stderr,
             )
     classes = run.classes if run.only_class is None else [run.classes[run.only_class]]
+    undirected = undirected_classes(training if settings.steps else [], run.classes, parent)
+    network.undirected = tuple(index for index, name in enumerate(classes) if name in undirected)
     if lacks_statistics:
         network.set_statistics(*feature_statistics(training, settings.acs))
         if parent:

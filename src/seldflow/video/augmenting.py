@@ -1,5 +1,6 @@
 """The channel- and pixel-swapped variants of a dataset as real files, for other tools."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -17,6 +18,7 @@ from seldflow.files.ownership import Outputs
 from seldflow.recordings.arrays import array_file_text, ask_for_array, declared_fields
 from seldflow.recordings.audio_files import open_audio, read_spatial, write_audio
 from seldflow.recordings.discovery import find_recordings
+from seldflow.recordings.exports import label_place
 from seldflow.recordings.label_files import read_label_files, write_labels
 from seldflow.recordings.layout import CLASS_LIST, listed_classes, write_class_list
 from seldflow.recordings.manifest import MEDIA, Recording
@@ -28,6 +30,7 @@ from seldflow.video.encoding import video_writer
 from seldflow.video.frames import decode, open_video, read_layout
 from seldflow.video.geometry import Geometry
 
+_AUDIO_FOLDER = re.compile(r"^(foa|mic)(?=$|[_-])", re.IGNORECASE)
 _MARKER = ".seldflow-augment"
 _SUFFIXES = {"foa": ".wav", "mic": ".wav", "video": ".mp4", "labels": ".csv"}
 
@@ -50,13 +53,15 @@ def augment_dataset(
     orders = {recording.name: _channel_orders(recording) for recording in recordings}
     inputs = [path for recording in recordings for medium in MEDIA if (path := getattr(recording, medium))]
     _check_destination(root, out, inputs)
-    label_paths = [recording.labels for recording in recordings if recording.labels]
-    labels = dict(zip(label_paths, read_label_files(label_paths, classes, dialect=dialect), strict=True))
+    places = {r.name: label_place(r.labels, r.label_entry) for r in recordings if r.labels}
+    labels = dict(zip(places, read_label_files(list(places.values()), classes, dialect=dialect), strict=True))
     with_distance = any(np.isfinite(each.distance_m).any() for each in labels.values())
     written_dialect = "starss23" if with_distance else "starss22"
     listed = listed_classes(root)
     variants = {
-        path: _variant_paths(out / path.parent.relative_to(root), path.stem, medium, orders[recording.name])
+        (recording.name, medium): _variant_paths(
+            out, _relative(recording, path, root), medium, orders[recording.name]
+        )
         for recording in recordings
         for medium in MEDIA
         if (path := getattr(recording, medium))
@@ -78,7 +83,7 @@ def augment_dataset(
         for medium in MEDIA:
             if (path := getattr(recording, medium)) is None:
                 continue
-            targets = variants[path]
+            targets = variants[recording.name, medium]
             if medium == "video":
                 with ExitStack() as stack:
                     for target in targets.values():
@@ -87,7 +92,7 @@ def augment_dataset(
             elif medium == "labels":
                 for swap, target in targets.items():
                     with outputs.writing(target):
-                        write_labels(target, labels[path].swapped(swap), written_dialect)
+                        write_labels(target, labels[recording.name].swapped(swap), written_dialect)
             else:
                 audio = read_spatial(path, medium, ambisonics)
                 for swap, target in targets.items():
@@ -114,8 +119,20 @@ def _channel_orders(recording: Recording[Path]) -> Mapping[Swap, np.ndarray | No
     return orders
 
 
-def _variant_paths(folder: Path, stem: str, medium: str, swaps: Iterable[Swap]) -> dict[Swap, Path]:
-    return {swap: folder / f"{stem}_acs{swap.number}{_SUFFIXES[medium]}" for swap in swaps}
+def _relative(recording: Recording[Path], path: Path, root: Path) -> Path:
+    """Labels take the name of their audio, and those from a file of many recordings its subfolder too."""
+    audio = recording.foa or recording.mic
+    if path != recording.labels or not audio:
+        return path.relative_to(root)
+    if not recording.label_entry:
+        return path.relative_to(root).with_name(audio.name)
+    return Path(
+        *(_AUDIO_FOLDER.sub("metadata", part) for part in audio.parent.relative_to(root).parts), audio.name
+    )
+
+
+def _variant_paths(out: Path, file: Path, medium: str, swaps: Iterable[Swap]) -> dict[Swap, Path]:
+    return {swap: out / file.parent / f"{file.stem}_acs{swap.number}{_SUFFIXES[medium]}" for swap in swaps}
 
 
 def _check_destination(root: Path, out: Path, inputs: Sequence[Path]) -> None:
