@@ -127,7 +127,7 @@ def _as_row(recording: Recording[Source]) -> dict[str, Any]:
 
 def _from_row(row: dict[str, Any], dataset: DatasetSettings) -> Recording[Source]:
     """MIC audio that is recorded without an array is STARSS's, as all was in format 1."""
-    fields = row | {medium: Source(row[medium], None) for medium in MEDIA if row[medium]}
+    fields: dict[str, Any] = row | {medium: Source(row[medium], None) for medium in MEDIA if row[medium]}
     if array := dataset.array or row.get("array"):
         fields["array"] = array_from(array, dataset.path)
     elif row["mic"]:
