@@ -6,6 +6,7 @@ azimuth is more than 10 degrees off. Nothing is chosen by these recordings.
 """
 
 import argparse
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -32,14 +33,14 @@ def write_project(folder, steps):
             soundfile.write(
                 folder / f"real/mic_eval/{distance}_{turn}.wav", np.roll(audio, turn, axis=1), rate
             )
-    sources = {
-        name: {"path": str(REFERENCE_DATA / "events"), "folders": dict.fromkeys(folders, name)}
-        for name, folders in CLASSES.items()
-    }
+    for name, origins in CLASSES.items():
+        (folder / "sounds" / name).mkdir(parents=True, exist_ok=True)
+        for path in (path for origin in origins for path in (REFERENCE_DATA / "events" / origin).iterdir()):
+            shutil.copyfile(path, folder / "sounds" / name / path.name)
     config = {
         "datasets": [{"path": "real", "array": "respeaker-4"}],
         "classes": list(CLASSES),
-        "events": {"sources": sources},
+        "events": {"sources": {"own": {"path": "sounds"}}},
         "synthesis": {"scenes": 60, "scene": {"duration_s": 20}},
         "model": {"channels": 8, "width": 64, "layers": 1, "blocks_per_stage": 1, "pool_early": True},
         "training": {"steps": steps, "batch_size": 16, "clip_s": 2, "learning_rate": 0.003},

@@ -1,8 +1,18 @@
 """What an array hears of a plane wave, from physics and without the code under test."""
 
+from functools import cache
+
 import numpy as np
 from factories import RATE
 from scipy import special
+
+
+@cache
+def _incident_and_scattered(kr):
+    n, kr = np.arange(int(max(kr)) + 12), np.array(kr)[:, None]
+    j, dj = special.spherical_jn(n, kr), special.spherical_jn(n, kr, True)
+    h, dh = j - 1j * special.spherical_yn(n, kr), dj - 1j * special.spherical_yn(n, kr, True)
+    return 1j**n * (2 * n + 1) * (j - dj / dh * h)
 
 
 def gains(geometry, direction, hz):
@@ -10,12 +20,8 @@ def gains(geometry, direction, hz):
     places, k = np.array(geometry.microphones_m, float), 2 * np.pi * np.maximum(hz, 1)[:, None] / 343
     if geometry.baffle == "rigid":
         radius = np.linalg.norm(places[0])
-        n = np.arange(int(k.max() * radius) + 12)
-        j, dj = special.spherical_jn(n, k * radius), special.spherical_jn(n, k * radius, True)
-        h = j - 1j * special.spherical_yn(n, k * radius)
-        dh = dj - 1j * special.spherical_yn(n, k * radius, True)
-        incident_and_scattered = 1j**n * (2 * n + 1) * (j - dj / dh * h)
-        return incident_and_scattered @ special.eval_legendre(n[:, None], places @ direction / radius)
+        modes = _incident_and_scattered(tuple(k[:, 0] * radius))
+        return modes @ special.eval_legendre(np.arange(modes.shape[1])[:, None], places @ direction / radius)
     heard = np.exp(1j * k * (places @ direction))
     if geometry.directivity == "cardioid":
         axes = np.array(geometry.facing or places, float)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from factories import foa_wave, labels, noise, save, unit
 from plane_waves import heard_by
+from projects import TINY_MODEL
 
 from seldflow.checks import directions, microphones
 from seldflow.checks.project import check_everything
@@ -43,7 +44,7 @@ def check(tmp_path, monkeypatch):
             np.savetxt(path, rows, "%d", ",")
         monkeypatch.chdir(tmp_path)
         settings = {"datasets": [{"path": "lab", "array": array}], "classes": ["Noise"]}
-        tiny = {"features": {"kind": "foa-iv" if "foa" in formats else "mic-gcc"}, "model": {"layers": 1}}
+        tiny = {"features": {"kind": "foa-iv" if "foa" in formats else "mic-gcc"}, "model": TINY_MODEL}
         found = check_everything(Config(settings | tiny))[0]
         return found.errors, [text for text in found.warnings if text.startswith("Dataset")]
 
