@@ -125,10 +125,12 @@ def title_of(choice: ArrayChoice) -> str:
 def check_microphones(path: Path, channels: int, choice: ArrayChoice) -> None:
     geometry = geometry_of(choice)
     if geometry and channels != len(geometry.microphones_m):
+        firmware = " A ReSpeaker's are the middle four of its six: `sox in.wav out.wav remix 2 3 4 5`."
         raise SeldflowError(
             f"{path}: has {channels} channel(s), and its array ({title_of(choice)}) has "
             f"{len(geometry.microphones_m)}. Name the array that recorded it, with the dataset's `array` or "
             "with --array, or keep only the microphones' channels."
+            + (firmware if (channels, len(geometry.microphones_m)) == (6, 4) else "")
         )
 
 
