@@ -28,6 +28,7 @@ def furnish(project):
             shutil.copytree(part, project / "STARSS23" / part.name)
     shutil.copy(raw / f"foa_dev/{stem}.wav", project / "take1.wav")
     shutil.copy(raw / f"video_dev/{stem}.mp4", project / "take1.mp4")
+    save(project / "kitchen.wav", noise(2, 0, 4), 16_000)
     for seed, name in enumerate(("monday/take1", "monday/take2", "tuesday/take1")):
         (project / name).parent.mkdir(exist_ok=True)
         # Noise has no direction that could disagree with the labels in the manual.

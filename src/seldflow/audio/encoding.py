@@ -1,6 +1,7 @@
 """A microphone array's recording as FOA, block by block."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import soundfile
 import soxr
 from scipy import fft
 
+from seldflow.config.arrays import ArrayGeometry, canonical, check_microphones
 from seldflow.errors import SeldflowError
 from seldflow.files.atomic import atomic
 from seldflow.recordings.audio_files import AudioFile, as_float, stream_spatial
@@ -24,12 +26,7 @@ LARGEST_WAV_BYTES = (1 << 32) - 1024
 
 def stream_encoded(file: AudioFile, array: MicrophoneArray, rate: int = SAMPLE_RATE) -> Iterator[np.ndarray]:
     """Blocks (samples, 4) of float32 ACN/SN3D at `rate`, in time with the file."""
-    if file.channels != array.n_channels:
-        raise SeldflowError(
-            f"{file.path}: has {file.channels} channel(s), and the array has {array.n_channels} microphones. "
-            "Name the right array, or keep only the microphones' channels, as in `sox in.wav out.wav remix "
-            "2 3 4 5` for a ReSpeaker's six."
-        )
+    check_microphones(file.path, file.channels, canonical(ArrayGeometry(**asdict(array))))
     filters = encoder_for(array, file.samplerate).filters
     block = _TRANSFORMS_AT_ONCE * (_TRANSFORM_IN_FILTERS - 1) * len(filters)
     microphones = map(as_float, stream_spatial(file, "mic", block=block, rate=file.samplerate))

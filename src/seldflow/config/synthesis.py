@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from seldflow.config.arrays import PRESETS, UNKNOWN, ArrayChoice, ArrayGeometry, geometry_of
+from seldflow.config.arrays import PRESETS, STARSS, UNKNOWN, ArrayChoice, ArrayGeometry, geometry_of
 from seldflow.config.base import Ambisonics, Location, OptionalLocation, Settings
 
 AudioFormat = Literal["foa", "mic"]
@@ -201,7 +201,7 @@ class SynthesisSettings(Settings):
     def own_array(self) -> ArrayGeometry | None:
         """None for STARSS's, which measured rooms have and which is made together with FOA."""
         geometry = geometry_of(self.array)
-        return None if geometry == PRESETS["starss"] else geometry
+        return None if geometry == PRESETS[STARSS] else geometry
 
     @property
     def suits_any_array(self) -> bool:

@@ -8,9 +8,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-import yaml
-
-from seldflow.config.arrays import ARRAY_FILE, array_as_data
+from seldflow.config.arrays import ARRAY_FILE
 from seldflow.config.events import EventSettings
 from seldflow.config.synthesis import SynthesisSettings
 from seldflow.errors import SeldflowError, some, warn
@@ -22,6 +20,7 @@ from seldflow.planning.jobs import order_for
 from seldflow.planning.rooms import plan_rooms
 from seldflow.planning.stages import STAGES
 from seldflow.planning.synthesis import plan_clips, plan_scenes, sounds_of
+from seldflow.recordings.arrays import array_file_text
 from seldflow.recordings.layout import CLASS_LIST, write_class_list
 from seldflow.runtime.orders import Order, carry_out_all
 from seldflow.synthesis.destination import check_array, check_folder, check_report, check_scenes
@@ -81,10 +80,7 @@ def write_scenes(
         if not (out / CLASS_LIST).exists():
             write_class_list(out, classes)
         if synthesis.array and not (out / ARRAY_FILE).exists():
-            write_text(
-                out / ARRAY_FILE,
-                yaml.safe_dump({"array": array_as_data(synthesis.array)}, default_flow_style=None),
-            )
+            write_text(out / ARRAY_FILE, array_file_text(synthesis.array))
         # A format that is not made this time must not outlive the labels that it belonged to.
         for record in records:
             for path in scene_files(record, split, FORMATS).values():

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from seldflow.config.arrays import geometry_of
+from seldflow.config.arrays import STARSS, canonical, geometry_of
 from seldflow.config.events import EventSettings
 from seldflow.config.synthesis import (
     SceneRecipe,
@@ -158,7 +158,7 @@ def plan_scenes(
                 labels=parts["labels"],
                 synthetic=True,
                 dialect=DIALECT,
-                array=(synthesis.array or "starss") if "mic" in parts else None,
+                array=canonical(synthesis.array or STARSS) if "mic" in parts else None,
             )
         )
     return recordings

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from seldflow.config.arrays import ARRAY_FILE, ArrayChoice, array_from, geometry_of
+from seldflow.config.arrays import ARRAY_FILE, STARSS, ArrayChoice, array_from, geometry_of
 from seldflow.config.yaml_files import read_yaml
 from seldflow.errors import SeldflowError
 from seldflow.files.hashing import hash_file
@@ -37,10 +37,10 @@ def check_array(out: Path, array: ArrayChoice | None) -> None:
     if (path := out / ARRAY_FILE).exists():
         made_for = array_from(read_yaml(path), path)
     elif any(out.glob("*_dev")):
-        made_for = "starss"
+        made_for = STARSS
     else:
         return
-    if geometry_of(made_for) != geometry_of(array or "starss"):
+    if geometry_of(made_for) != geometry_of(array or STARSS):
         option = path if path.exists() else made_for
         raise SeldflowError(
             f"{out}: holds scenes for another array. Give --array {option}, or another --out."
