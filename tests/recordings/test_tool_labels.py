@@ -23,7 +23,9 @@ from seldflow.video.augmenting import augment_dataset
 
 CLASSES = ["Dog", "Door, open"]
 EXPECTED = [(1, 0, 30, -10.5), (2, 0, 30, -10.5), (2, 1, None, None), (3, 1, None, None)]
-AUDACITY = "0.100000\t0.300000\tDog az=30 el=-10.5\n\\\t200.000000\t900.000000\n0.250000\t0.400000\tDoor, open\n"
+AUDACITY = (
+    "0.100000\t0.300000\tDog az=30 el=-10.5\n\\\t200.000000\t900.000000\n0.250000\t0.400000\tDoor, open\n"
+)
 RAVEN = (
     "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tAzimuth\tElevation\tAnnotation\n"
     + "".join(
@@ -47,7 +49,9 @@ TASKS = {
 
 
 def rows_of(found):
-    angles = [[None if np.isnan(a) else a for a in column] for column in (found.azimuth_deg, found.elevation_deg)]
+    angles = [
+        [None if np.isnan(a) else a for a in column] for column in (found.azimuth_deg, found.elevation_deg)
+    ]
     return list(zip(found.frame, found.class_index, *angles, strict=True))
 
 
@@ -63,17 +67,37 @@ def export(folder, form, tasks=TASKS):
     for number, (address, annotations) in enumerate(tasks.items(), 1):
         results = [[{"id": i, "from_name": name, "value": v} for i, name, v in each] for each in annotations]
         skipped = {"result": [], "was_cancelled": True}
-        full.append({"id": number, "annotations": [*({"result": r} for r in results), skipped], "data": {"audio": address}})
+        full.append(
+            {
+                "id": number,
+                "annotations": [*({"result": r} for r in results), skipped],
+                "data": {"audio": address},
+            }
+        )
         for each in annotations or [None]:
-            short.append({"audio": address, "id": number, "annotation_id": None if each is None else 7, "lead_time": 1, "note": "faint,\nfar"})
+            short.append(
+                {
+                    "audio": address,
+                    "id": number,
+                    "annotation_id": None if each is None else 7,
+                    "lead_time": 1,
+                    "note": "faint,\nfar",
+                }
+            )
             for _, name, value in each or ():
                 short[-1].setdefault(name, []).append(value)
-    path = write(folder / f"project-3.{form.removesuffix('-min')}", json.dumps(full if form == "json" else short))
+    path = write(
+        folder / f"project-3.{form.removesuffix('-min')}", json.dumps(full if form == "json" else short)
+    )
     if form == "csv":
         with path.open("w", newline="") as stream:
-            writer = csv.DictWriter(stream, sorted({k for row in short for k in row}), quoting=csv.QUOTE_NONNUMERIC)
+            writer = csv.DictWriter(
+                stream, sorted({k for row in short for k in row}), quoting=csv.QUOTE_NONNUMERIC
+            )
             writer.writeheader()
-            writer.writerows({k: json.dumps(v) if isinstance(v, list) else v for k, v in row.items()} for row in short)
+            writer.writerows(
+                {k: json.dumps(v) if isinstance(v, list) else v for k, v in row.items()} for row in short
+            )
     return path
 
 
@@ -84,7 +108,8 @@ def add_audio(root, *names):
 
 def read_all(recordings):
     return {
-        r.name: r.labels and rows_of(read_labels(label_place(r.labels, r.label_entry), CLASSES)) for r in recordings
+        r.name: r.labels and rows_of(read_labels(label_place(r.labels, r.label_entry), CLASSES))
+        for r in recordings
     }
 
 

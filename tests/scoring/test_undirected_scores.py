@@ -1,5 +1,7 @@
 """References without a direction."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from factories import labels
@@ -9,6 +11,8 @@ from seldflow.reporting.figures import timeline
 from seldflow.scoring.counts import count
 from seldflow.scoring.metrics import summarize
 from seldflow.scoring.notes import caveats
+from seldflow.video.drawing import LABEL_COLOUR, Overlay
+from seldflow.video.people import People
 
 NONE = np.nan, np.nan
 
@@ -62,3 +66,12 @@ def test_the_timeline_shows_them():
         timeline(labels([(0, 0, *NONE), (n, 0, *NONE), (9, 0, *NONE)]), labels([]), ["a"]) for n in (3, 6)
     }
     assert len(pictures) == 2
+
+
+def test_a_picture_names_them_in_its_corner_and_marks_no_place():
+    overlay = Overlay(
+        Path("unread.mp4"), People.join([]), 0.0, labels=labels([(0, 0, *NONE)]), classes=["Dog"]
+    )
+    blank = np.zeros((480, 960, 3), np.uint8)
+    rows, columns = np.nonzero((overlay._draw(0, blank) == LABEL_COLOUR).all(axis=-1))
+    assert max(rows.max(), columns.max()) < 60
