@@ -34,7 +34,7 @@ ARRAYS = {
     "upright square": (geometry([[0, y, z] for y, z, _ in SQUARE_M]), 4),
     "line": (geometry([[0, y, 0] for y in (-0.3, -0.1, 0.1, 0.3)]), 2),
     "uneven": (geometry(np.random.default_rng(0).uniform(-0.05, 0.05, (5, 3)).tolist()), 1),
-    "ring of 16": (geometry(ring(16, 0.1)), 8),
+    "ring of 12": (geometry(ring(12, 0.1)), 12),
     "a-format": ("a-format", 8),
     "stereo": ("stereo", 2),
 }

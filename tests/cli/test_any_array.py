@@ -86,7 +86,7 @@ def test_different_arrays_share_an_experiment_only_when_encoded(tmp_path):
     datasets = {"path": "one", "array": SQUARE}, {"path": "two", "array": {"microphones_m": SQUARE_M[:3]}}
     with pytest.raises(SeldflowError, match="MIC features serve one array"):
         project_of(tmp_path, *datasets, **GCC).plan()
-    with pytest.raises(SeldflowError, match="has 4 channels, and take. has 3"):
+    with pytest.raises(SeldflowError, match=r"has 4 channels, and take. has 3"):
         project_of(tmp_path, *(dataset | {"array": "unknown"} for dataset in datasets), **GCC).plan()
     assert len(keys(project_of(tmp_path, *datasets), "encode")) == 4
 

@@ -135,7 +135,7 @@ def _spectra(
     """The STFT in pieces, complex64 (frame, channel, bin). Frame t spans hops t - 1 and t; hop -1 is zero."""
     frames = np.zeros((BLOCK_FRAMES, channels, N_FFT), np.float32)
     spectra = np.zeros((BLOCK_FRAMES, channels, N_BINS), np.complex64)
-    cut_frames, done, rest = kernels.frame_cutter(channels), 0, None
+    cut_frames, done, rest = kernels.frame_cutter(channels == 4), 0, None
     for block in blocks:
         before = np.zeros((FEATURE_HOP, channels), block.dtype) if rest is None else rest
         samples = np.concatenate([before, block])

@@ -32,8 +32,8 @@ def kernel(function: Callable[..., None]) -> Callable[..., None]:
 
 
 @cache
-def frame_cutter(channels: int) -> Callable[..., None]:
-    """Compiled for each number of channels, as only a constant stride is vectorised."""
+def frame_cutter(always_four: bool) -> Callable[..., None]:
+    """The usual four channels get code of their own, as only a constant stride is vectorised."""
 
     @kernel
     def cut_frames(samples: np.ndarray, scale: np.float32, window: np.ndarray, frames: np.ndarray) -> None:
@@ -41,6 +41,7 @@ def frame_cutter(channels: int) -> Callable[..., None]:
 
         Where the window sits in the FFT's length changes neither powers nor phase differences.
         """
+        channels = 4 if always_four else frames.shape[1]
         for t in range(len(frames)):
             part = samples[channels * FEATURE_HOP * t :]
             for channel in range(channels):
