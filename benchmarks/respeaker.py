@@ -1,8 +1,8 @@
 """Models that have heard only scenes synthesised for `respeaker-4`, on real recordings of that array.
 
-`python -m benchmarks.respeaker FOLDER [--steps N]` builds a project in FOLDER, runs its workflow, and prints
-how far each model is from each single source, with the channels turned by each quarter. It fails if an
-azimuth is more than 10 degrees off. Nothing is chosen by these recordings.
+`python -m benchmarks.respeaker FOLDER [Snakemake arguments]` builds a project in FOLDER, runs its workflow,
+and prints how far each model is from each single source, with the channels turned by each quarter. It fails
+if a direction is more than 10 degrees off.
 """
 
 import argparse
@@ -21,10 +21,17 @@ from seldflow.spatial.directions import angle_between_deg, to_angles, to_vectors
 AZIMUTH_DEG, ELEVATION_DEG, BOUND_DEG = 180, 20, 10
 DISTANCES = ("50cm", "150cm", "250cm")
 CLASSES = {"Speech": ("00_female_speech", "01_male_speech"), "Instrument": ("09_instrument",)}
-EXPERIMENTS = {"gcc": {"features": {"kind": "mic-gcc"}}, "encoded": {"model": {"steered": True}}}
+EXPERIMENTS = {
+    "encoded": {"model": {"steered": True}, "training": {"steps": 1000}},
+    "gcc": {
+        "features": {"kind": "mic-gcc"},
+        "training": {"steps": 4000, "weight_average": 0.995},
+        "prediction": {"average_swaps": True},
+    },
+}
 
 
-def write_project(folder, steps):
+def write_project(folder):
     (folder / "real/mic_eval").mkdir(parents=True, exist_ok=True)
     for distance in DISTANCES:
         [path] = REFERENCE_DATA.glob(f"respeaker/a180e20_{distance}_*.flac")
@@ -43,7 +50,7 @@ def write_project(folder, steps):
         "events": {"sources": {"own": {"path": "sounds"}}},
         "synthesis": {"scenes": 60, "scene": {"duration_s": 20}},
         "model": {"channels": 8, "width": 64, "layers": 1, "blocks_per_stage": 1, "pool_early": True},
-        "training": {"steps": steps, "batch_size": 16, "clip_s": 2, "learning_rate": 0.003},
+        "training": {"batch_size": 16, "clip_s": 2, "learning_rate": 0.003},
         "experiments": EXPERIMENTS,
     }
     (folder / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
@@ -60,9 +67,8 @@ def errors_deg(predictions, turn):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--steps", type=int, default=1500)
     options, for_snakemake = parser.parse_known_args()
-    write_project(options.folder, options.steps)
+    write_project(options.folder)
     subprocess.run([*SELDFLOW, "run", "all", *for_snakemake], cwd=options.folder, check=True)
     print("| Features | Distance | Azimuth error, by turn | With elevation |\n|---|---|---|---|")
     worst_deg = 0.0
@@ -72,8 +78,8 @@ def main():
             errors = np.array([errors_deg(results / f"{distance}_{turn}.csv", turn) for turn in range(4)]).T
             cells = [", ".join(f"{error:.1f}" for error in kind) for kind in errors]
             print(f"| {name} | {distance} | {' | '.join(cells)} |")
-            worst_deg = np.max([worst_deg, *errors[0]])
-    sys.exit(0 if worst_deg <= BOUND_DEG else f"An azimuth is {worst_deg:.1f} degrees off.")
+            worst_deg = np.max([worst_deg, *errors[1]])
+    sys.exit(0 if worst_deg <= BOUND_DEG else f"A direction is {worst_deg:.1f} degrees off.")
 
 
 if __name__ == "__main__":

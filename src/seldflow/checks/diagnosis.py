@@ -118,28 +118,30 @@ class _Audio:
         return f"in {len(paths)} of {len(self.files)} file(s), {self._fact(self._pooled(paths))}: {names}."
 
     def _cause(self, found: Measured) -> _Cause | None:
-        of_channels, of_labels = self._channel_cause(found), None
-        if self._off_deg(found) >= AGREEING_DEG and not (self.labels_are_right and of_channels):
-            of_labels = likely_cause(found.pairs, self.span, is_foa=not self.array)
-        if of_labels and of_channels:
-            # Numbering a symmetric array's microphones otherwise turns or mirrors what it hears.
-            text = f"{of_labels[0]}. If the labels are right, {of_channels.text}"
-            return _Cause(text, of_labels[1])
-        return _Cause(*of_labels) if of_labels else of_channels
+        of_channels, is_certain = self._channel_cause(found)
+        if self._off_deg(found) < AGREEING_DEG or is_certain:
+            return of_channels if is_certain else None
+        of_labels = likely_cause(found.pairs, self.span, is_foa=not self.array)
+        if not of_channels or not is_explained(found.pairs, of_channels.directions, self.span):
+            return _Cause(*of_labels) if of_labels else None
+        if not of_labels or self.labels_are_right:
+            return of_channels
+        # Numbering a symmetric array's microphones otherwise turns or mirrors what it hears.
+        return _Cause(f"{of_labels[0]}. If the labels are right, {of_channels.text}", of_labels[1])
 
-    def _channel_cause(self, found: Measured) -> _Cause | None:
+    def _channel_cause(self, found: Measured) -> tuple[_Cause | None, bool]:
+        """The order that fits the labels best, and whether no other labels could explain the audio as well.
+
+        Among many microphones, two that are swapped hardly move a direction, but they bend every wavefront.
+        """
         if not self.array or found.waves is None:
-            return None
+            return None, False
         sample = slice(None, None, len(found.waves) // _MOST_WAVES + 1)
-        waves, (measured, labelled) = found.waves[sample], found.pairs[:, sample]
+        waves, labelled = found.waves[sample], found.pairs[1, sample]
         order = microphones.best_order(waves, labelled, self.array)
         if order == sorted(order):
-            return None
-        directions = microphones.locate(found.waves[..., order], self.array)
-        if self._off_deg(found) >= AGREEING_DEG:
-            is_likely = is_explained(found.pairs, directions, self.span)
-        else:
-            # Among many microphones, two that are swapped hardly move a direction, but bend every wavefront.
-            as_it_is = microphones.fit(waves, measured, self.array)
-            is_likely = microphones.fit(waves[..., order], labelled, self.array) > as_it_is
-        return _Cause(microphones.describe_order(order), directions) if is_likely else None
+            return None, False
+        cause = _Cause(
+            microphones.describe_order(order), microphones.locate(found.waves[..., order], self.array)
+        )
+        return cause, microphones.fits_better(order, waves, labelled, self.array)

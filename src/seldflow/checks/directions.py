@@ -67,6 +67,10 @@ def _explanations(
             "the angles are in radians. Give degrees",
             to_vectors(np.deg2rad(azimuth), np.deg2rad(elevation)),
         )
+
+
+def _rotations(measured: np.ndarray, labelled: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+    (azimuth, elevation), wanted = to_angles(measured), to_angles(labelled)[0]
     for sign, cause in (
         (1, "the labels are rotated. Add"),
         (-1, "the azimuth is mirrored and rotated. Negate it, and add"),
@@ -83,6 +87,8 @@ def likely_cause(
 ) -> tuple[str, np.ndarray] | None:
     """The mistake that would explain most of the disagreement, if any, and the directions without it."""
     guesses = list(_explanations(pairs[0], pairs[1], is_foa))
+    if span is None or len(span) > 1:  # a line measures no azimuth that could be turned
+        guesses += _rotations(*pairs)
     errors_deg = [disagreement_deg(np.stack([guess, pairs[1]]), span) for _, guess in guesses]
     if not is_explained(pairs, guesses[np.argmin(errors_deg)][1], span):
         return None

@@ -17,15 +17,18 @@ _WINDOW = np.hanning(256).astype(np.float32)
 _BINS = slice(5, 42)  # about 500 Hz to 4 kHz, which speech fills at any sample rate
 _FREQUENCIES_HZ = fft.rfftfreq(len(_WINDOW), 1 / SAMPLE_RATE)[_BINS]
 _MOST_IN_ALL_ORDERS = 5
+_UNSHARED_POWER = 0.05
+_GRID_LOSS = 0.005
+"""What the fit of a plane wave may lose because its direction lies between those that are tried."""
 
 
 def wavefronts(blocks: Iterable[np.ndarray], labels: Labels) -> tuple[np.ndarray, np.ndarray]:
-    """For the louder of these labels, the strongest wave (frame, frequency, channel) and its label."""
+    """For the louder of these labels, the first wave (frame, frequency, channel) and its label."""
     waves, powers, labelled, first = [], [], [], 0
     vectors = labels.vectors()
     for frames in _label_frames(blocks):
         for row in np.flatnonzero((labels.frame >= first) & (labels.frame < first + len(frames))):
-            wave, power = _strongest_wave(frames[labels.frame[row] - first])
+            wave, power = _first_wave(frames[labels.frame[row] - first])
             waves.append(wave)
             powers.append(power)
             labelled.append(vectors[row])
@@ -46,13 +49,14 @@ def _label_frames(blocks: Iterable[np.ndarray]) -> Iterable[np.ndarray]:
         rest = samples[whole:]
 
 
-def _strongest_wave(samples: np.ndarray) -> tuple[np.ndarray, float]:
-    """Unit vectors (frequency, channel), by a step of the power method from the loudest instant."""
+def _first_wave(samples: np.ndarray) -> tuple[np.ndarray, float]:
+    """Unit vectors (frequency, channel), each at its steepest rise, before the reflections arrive."""
     windows = np.lib.stride_tricks.sliding_window_view(samples, len(_WINDOW), axis=0)[:: len(_WINDOW) // 2]
     spectra = fft.rfft(windows * _WINDOW)[..., _BINS].transpose(2, 0, 1)
     powers = (np.abs(spectra) ** 2).sum(axis=2)
-    loudest = _unit(spectra[np.arange(len(spectra)), powers.argmax(axis=1)])
-    return _unit((spectra.mT @ (spectra.conj() @ loudest[..., None]))[..., 0]), float(powers.sum())
+    before = np.cumsum(powers, axis=1)[:, :-1] / np.arange(1, powers.shape[1])
+    rises = powers[:, 2:] / np.maximum(before[:, 1:], 1e-20)
+    return _unit(spectra[np.arange(len(spectra)), 2 + rises.argmax(axis=1)]), float(powers.sum())
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
@@ -65,23 +69,36 @@ def _expected(array: MicrophoneArray, directions: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(maxsize=2)
-def _steering(array: MicrophoneArray) -> tuple[np.ndarray, np.ndarray]:
-    directions, _ = sphere_quadrature(30)
-    return directions, np.ascontiguousarray(_expected(array, directions).transpose(1, 2, 0))
+def _steering(array: MicrophoneArray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Directions, matrices (frequency, channel, channel) that whiten diffuse sound, and the conjugate unit
+    vectors (frequency, channel, direction) of whitened plane waves."""
+    directions, weights = sphere_quadrature(30)
+    heard = array.response(directions, _FREQUENCIES_HZ).transpose(2, 0, 1)
+    values, vectors = np.linalg.eigh((heard.conj().mT * weights) @ heard)
+    whitening = vectors / np.sqrt(values + _UNSHARED_POWER)[:, None]
+    return directions, whitening.astype(np.complex64), _unit(heard @ whitening).conj().mT.copy()
 
 
 def locate(waves: np.ndarray, array: MicrophoneArray) -> np.ndarray:
-    """The directions (frame, 3) of the greatest steered power."""
-    directions, steering = _steering(array)
+    """The directions (frame, 3) of the greatest steered power.
+
+    Reverberation is much the same at all microphones. Unwhitened, it would seem to come from straight above
+    a flat array.
+    """
+    directions, whitening, steering = _steering(array)
     power = np.zeros((len(waves), len(directions)), np.float32)
     for frequency, gains in enumerate(steering if len(waves) else ()):
-        power += np.abs(waves[:, frequency] @ gains) ** 2
+        power += np.abs(_unit(waves[:, frequency] @ whitening[frequency]) @ gains) ** 2
     return directions[power.argmax(axis=1)]
 
 
-def fit(waves: np.ndarray, directions: np.ndarray, array: MicrophoneArray) -> float:
-    """From 0 to 1, how much the waves are like plane waves from those directions."""
-    return _fit(waves, _expected(array, directions))
+def fits_better(order: list[int], waves: np.ndarray, labelled: np.ndarray, array: MicrophoneArray) -> bool:
+    """Whether in that order the waves are more like plane waves from the labelled directions than they now
+    are like those from any direction."""
+    anywhere = _expected(array, _steering(array)[0]).transpose(1, 2, 0)
+    fits = sum(np.abs(waves[:, frequency] @ gains) ** 2 for frequency, gains in enumerate(anywhere))
+    as_it_is = np.max(fits, axis=1).mean() / len(anywhere)
+    return _fit(waves[..., order], _expected(array, labelled)) > as_it_is + _GRID_LOSS
 
 
 def _fit(waves: np.ndarray, expected: np.ndarray) -> float:
