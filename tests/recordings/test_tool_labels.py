@@ -7,13 +7,19 @@ import numpy as np
 import pytest
 from factories import labels, noise, save
 
+from seldflow.cache.labels import load_labels
+from seldflow.checks.project import check_everything
+from seldflow.config.loading import read_config
 from seldflow.errors import SeldflowError
+from seldflow.jobs import labels as labels_job
 from seldflow.planning.dataset_classes import classes_in_labels
+from seldflow.planning.project import Plan
 from seldflow.recordings.discovery import scan_folder
 from seldflow.recordings.exports import label_place
 from seldflow.recordings.label_files import read_labels, write_labels
 from seldflow.recordings.table import read_recordings_table
 from seldflow.scoring.folders import score_folders
+from seldflow.video.augmenting import augment_dataset
 
 CLASSES = ["Dog", "Door, open"]
 EXPECTED = [(1, 0, 30, -10.5), (2, 0, 30, -10.5), (2, 1, None, None), (3, 1, None, None)]
@@ -72,8 +78,8 @@ def export(folder, form, tasks=TASKS):
 
 
 def add_audio(root, *names):
-    for name in names:
-        save(root / "foa" / f"{name}.wav", noise(0.5, channels=4))
+    for seed, name in enumerate(names):
+        save(root / "foa" / f"{name}.wav", noise(0.5, seed, 4))
 
 
 def read_all(recordings):
@@ -152,6 +158,27 @@ def test_an_export_labels_a_folder_and_a_table(tmp_path, form):
     assert read_all(read_recordings_table(table, "auto", [])) == expected
 
 
+def test_each_entry_is_planned_checked_and_swapped_as_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    add_audio(root := tmp_path / "data", "train/take 1", "test/quiet one")
+    export(root / "metadata", "json")
+    write(tmp_path / "config.yaml", json.dumps({"datasets": [{"path": "data"}], "classes": CLASSES}))
+    config = read_config(tmp_path / "config.yaml")
+    assert check_everything(config)[0].errors == []
+    cached = {}
+    for task in Plan(config, "features").graph.tasks:
+        if task.step.stage == "labels":
+            labels_job.run(task.output, **task.step.arguments.resolved, **task.arguments.resolved)
+            cached[task.name] = rows_of(load_labels(task.output))
+    assert cached == {"take 1": EXPECTED, "quiet one": []}
+    augment_dataset(root, tmp_path / "swapped", CLASSES)
+    swapped = read_all(scan_folder(tmp_path / "swapped", {}).recordings)
+    assert (swapped["take 1_acs7"], swapped["quiet one_acs7"]) == (
+        [(1, 0, -150, -10), (2, 0, -150, -10), *EXPECTED[2:]],
+        [],
+    )
+
+
 def test_folders_tell_equal_stems_apart_and_nothing_else_may(tmp_path):
     add_audio(tmp_path, "train/a", "test/a")
     export(tmp_path / "metadata", "json", {"s3://bucket/test/a.mp3": [REGIONS]})
@@ -163,7 +190,7 @@ def test_folders_tell_equal_stems_apart_and_nothing_else_may(tmp_path):
 
 @pytest.mark.parametrize("form", ["json", "csv"])
 def test_two_annotations_of_one_recording_are_not_added_up(tmp_path, form):
-    with pytest.raises(SeldflowError, match="has 2 annotations of a.wav"):
+    with pytest.raises(SeldflowError, match=r"has 2 annotations of a\.wav"):
         read_labels(export(tmp_path, form, {"a.wav": [REGIONS, REGIONS]}), CLASSES)
 
 

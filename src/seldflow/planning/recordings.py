@@ -24,7 +24,7 @@ from seldflow.recordings.layout import CLASS_LIST, listed_classes
 from seldflow.recordings.manifest import MEDIA, Manifest, Recording
 from seldflow.recordings.table import read_recordings_table
 
-_RARE_FIELDS = {"strict_labels": False, "samples": None, "also_in": ()}
+_RARE_FIELDS = {"strict_labels": False, "samples": None, "also_in": (), "label_entry": None}
 """In the cache's record only where they have another value."""
 
 
@@ -127,7 +127,7 @@ def _as_row(recording: Recording[Source]) -> dict[str, Any]:
 
 def _from_row(row: dict[str, Any], dataset: DatasetSettings) -> Recording[Source]:
     """MIC audio that is recorded without an array is STARSS's, as all was in format 1."""
-    fields = row | {medium: Source(row[medium], None) for medium in MEDIA if row[medium]}
+    fields: dict[str, Any] = row | {medium: Source(row[medium], None) for medium in MEDIA if row[medium]}
     if array := dataset.array or row.get("array"):
         fields["array"] = array_from(array, dataset.path)
     elif row["mic"]:
