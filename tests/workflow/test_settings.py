@@ -22,6 +22,7 @@ STAGES = {
     "events.ontology": {"selection"},
     "events.sources.audioset.filter": {"selection"},
     "synthesis": {"scenes"},
+    "synthesis.array": {"rooms"},
     "synthesis.seed": {"rooms"},
     "synthesis.rooms": {"rooms"},
     "synthesis.validation_rooms": {"rooms"},
@@ -43,6 +44,7 @@ MMDET = {"name": "mmdet", "weights": FILE, "config": "a.py"}
 # What a generic change cannot find: a value, or a value with the other settings that it needs.
 SPECIAL = {
     "features.kind": "mic-gcc",
+    "features.options": ({"a": 1}, {"features.kind": "kinds:Own", "model.steered": False, "model.video": False}),
     "video.keypoints.detector.name": "faster-rcnn",
     "video.keypoints.detector.model": ("b", {"video.keypoints.detector": {"name": "huggingface", "model": "a", "revision": "a" * 40}}),
     "video.keypoints.detector.revision": ("b" * 40, {"video.keypoints.detector": {"name": "huggingface", "model": "a", "revision": "a" * 40}}),
@@ -65,6 +67,7 @@ SPECIAL = {
     "synthesis.validation_rooms": ([{"kind": "simulated", "rt60_s": [0.1, 0.2]}], {"synthesis.validation_scenes": 1}),
     "synthesis.validation_scenes": (2, {"synthesis.validation_scenes": 1}),
     "synthesis.formats": ["foa"],
+    "synthesis.array": "respeaker-4",
     "synthesis.scene.static_classes": ["Clapping"],
     "synthesis.scene.class_weights": {"Bell": 2},
     "data.datasets": [],
@@ -83,7 +86,7 @@ KEYS = {"events.sources": "audioset", "events.filter.classes": "Bell"}
 def leaves(model=Recipe, prefix=""):
     for name, field in model.model_fields.items():
         section, path = section_of(field.annotation), prefix + name
-        if section and get_origin(field.annotation) is not tuple:
+        if section and get_origin(field.annotation) is not tuple and name != "array":
             yield from leaves(section, f"{path}.{KEYS[path]}." if path in KEYS else f"{path}.")
         else:
             yield path, field
@@ -128,6 +131,7 @@ def tasks(config):
 def base(built, tmp_path_factory):
     project = built.copy(tmp_path_factory.mktemp("settings") / "project")
     (project / "a.py").write_text("a = 1")
+    (project / "kinds.py").write_text("import seldflow\nclass Own(seldflow.FeatureKind): pass")
     (project / "b.py").write_text("b = 1")
     for name in ("foa/fold1_room1_mix001.wav", "metadata/fold1_room1_mix001.csv"):
         (project / "official" / name).parent.mkdir(parents=True)

@@ -29,13 +29,11 @@ def encode(
 
     Example: seldflow encode take1.wav --array respeaker-4 --out foa
     """
-    from seldflow.config.arrays import parse_array
+    from seldflow.cli.arrays import given_array
     from seldflow.files.ownership import Outputs
     from seldflow.runtime.progress import track
 
-    if array and ambisonics:
-        raise SeldflowError("--array is for microphones' signals, and --ambisonics for ambisonics. Give one.")
-    choice = parse_array(array) if array else None
+    choice = given_array(array, ambisonics)
     context, paths = Context.find(config), output_paths(audio, out, ".wav")
     for path, output in zip(audio, paths, strict=True):
         if path.exists() and output.exists() and output.samefile(path):

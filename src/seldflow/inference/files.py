@@ -102,9 +102,11 @@ class Predictor:
         thresholds: Sequence[float],
     ) -> Labels:
         """`people` is what `extract_people` found in the recording's video."""
-        kind = self._kind_for(reading)
-        with temporary_features(audio, kind, reading.ambisonics) as (values, last_lag):
-            source = ClipSource(kind, values, last_lag, people["gaussians"] if people else None)
+        with temporary_features(audio, kind := self._kind_for(reading), reading.ambisonics) as features:
+            if len(self.arrays) == 1 and not kind.array:
+                # A model that has heard only one array's encoding gives folded directions for any FOA.
+                kind = self._kind_for(Reading(encoded_from=self.arrays[0]))
+            source = ClipSource(kind, *features, people["gaussians"] if people else None)
             outputs = join_classes(
                 [predict_recording(c.network, source, c.clip_s, prediction) for c in self.checkpoints]
             )
