@@ -19,6 +19,8 @@ def pair_files(predictions: Path, references: Path, subset: bool) -> dict[Path, 
     """Each prediction's reference. Unless `subset`, a split with any prediction must have all."""
     if predictions.is_file() and references.is_file() and not is_export(references):
         return {predictions: references}
+    if not references.exists():
+        raise SeldflowError(f"{references}: no such folder.")
     predicted = csv_files(predictions)
     files, entries = _references(references, {path.stem for path in predicted})
     exported = assign_entries(entries, predicted)
@@ -68,7 +70,7 @@ def _references(place: Path, predicted: set[str]) -> tuple[list[Path], list[Entr
         if path.suffix.lower() == ".txt" and recording_stem(path.stem) not in taken and is_label_text(path)
     }
     if not (tables or texts or exports):
-        raise SeldflowError(f"{place}: {'holds no label files' if place.exists() else 'no such folder'}.")
+        raise SeldflowError(f"{place}: holds no label files.")
     return sorted((tables | texts) - exports), [
         entry for path in sorted(exports) for entry in entries_of(path)
     ]
