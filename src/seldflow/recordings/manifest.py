@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
-from seldflow.config.arrays import ArrayChoice
 from seldflow.files.hashing import Source
+
+if TYPE_CHECKING:  # `--help` loads this module, and has no need of pydantic.
+    from seldflow.config.arrays import ArrayChoice
 
 File = TypeVar("File")
 MEDIA = ("foa", "mic", "video", "labels")
@@ -38,7 +40,7 @@ class Recording(Generic[File]):
     """The hashes of all files with its samples: none if it is silent. None stands for its own."""
     also_in: Sequence[str] = ()
     """The datasets whose copies of it were left out."""
-    array: ArrayChoice | None = None
+    array: "ArrayChoice | None" = None
     """What made its MIC audio. None where nothing tells."""
     array_implied: bool = False
     """Only the published layout tells its array. Such MIC audio is not encoded in place of missing FOA."""
