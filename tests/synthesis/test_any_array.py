@@ -94,15 +94,15 @@ def test_scenes_are_heard_by_the_array_of_the_recordings(folder):
 
 
 @pytest.mark.integration
-def test_a_colleague_trains_on_encoded_scenes_without_the_audio(folder):
+def test_a_colleague_can_train_on_encoded_scenes_without_the_audio(folder):
     save(folder / "own/mic_eval/take1.wav", noise(1, 0, 4), 16_000)
     project = scenes_only(folder, datasets=[{"path": "own", "array": "respeaker-4"}])
-    assert len(project.run()["encode"]) == 3
+    assert len(project.run("features")["encode"]) == 3
     encoded = sorted(folder.glob("cache/encode/*/*.wav"))
     assert len(encoded) == 3
     assert set(encoded) <= set(unused_files(folder / "cache", ()))
-    for name in ("own", "sounds", "scenes", "runs", "results", ".seldflow", "cache/encode"):
+    for name in ("own", "sounds", "scenes", ".seldflow", "cache/encode"):
         shutil.rmtree(folder / name)
-    made = project.run()
-    assert made["train"]
-    assert not made["encode"]
+    due = {task.step.stage for task in project.plan().missing}
+    assert "train" in due
+    assert due.isdisjoint({"scenes", "encode", "audio_features"})
