@@ -136,12 +136,12 @@ def test_a_model_remembers_its_array(tmp_path, array):
 
 
 @pytest.mark.integration
-def test_a_flat_square_is_learnt_with_the_config_that_init_writes(tmp_path, monkeypatch):
+def test_a_flat_square_is_learnt_with_the_config_that_init_writes(tmp_path):
     write_takes(tmp_path / "raw", 36, seconds=2)
     init(tmp_path / "p", tmp_path / "raw", array=json.dumps(SQUARE))
     project = Project(tmp_path / "p")
     encoded = {"features": {"kind": "foa-iv"}, "model": {"steered": True}, "training": {"steps": 20}}
-    shorter = {"steps": 200, "batch_size": 16, "clip_s": 0.4, "validations": 2}
+    shorter = {"steps": 260, "batch_size": 16, "clip_s": 0.4, "validations": 2}
     project.change(training=shorter, experiments={"encoded": encoded})
     project.run()
     results = project / "results/experiments"

@@ -21,7 +21,7 @@ PAPER_KEYPOINTS: dict[str, BodyPart] = {
 
 class PredictionSettings(Settings):
     overlap: float = Field(0.5, ge=0, le=0.9, description="The share of a window that the next one repeats.")
-    average_swaps: bool = Field(False, description="Average the outputs for all eight ACS/VPS variants.")
+    average_swaps: bool = Field(False, description="Average the outputs over the array's swaps.")
     precision: Precision = Field("float32", description="Of the network's arithmetic while predicting.")
 
 

@@ -43,7 +43,7 @@ class TrainingSettings(Settings):
     schedule: Literal["tri-stage", "constant"] = Field(
         "tri-stage", description="Tri-stage warms up for 10% of the steps, holds for 60% and decays for 30%."
     )
-    acs: bool = Field(True, description="Train on all eight channel swaps, with video swapped to match.")
+    acs: bool = Field(True, description="Train on the array's channel swaps, with video swapped to match.")
     mixup_alpha: NonNegativeFloat = Field(
         0.0, description="Mix pairs of clips by Beta(alpha, alpha); 0 is off."
     )
