@@ -2,7 +2,7 @@
 
 `python -m benchmarks.respeaker FOLDER [Snakemake arguments]` builds a project in FOLDER, runs its workflow,
 and prints how far each model is from each single source, with the channels turned by each quarter. It fails
-if a direction is more than 10 degrees off.
+if a direction of the manual's model, `encoded`, is more than 10 degrees off. `gcc` is there to compare.
 """
 
 import argparse
@@ -78,7 +78,8 @@ def main():
             errors = np.array([errors_deg(results / f"{distance}_{turn}.csv", turn) for turn in range(4)]).T
             cells = [", ".join(f"{error:.1f}" for error in kind) for kind in errors]
             print(f"| {name} | {distance} | {' | '.join(cells)} |")
-            worst_deg = np.max([worst_deg, *errors[1]])
+            if name == "encoded":
+                worst_deg = np.max([worst_deg, *errors[1]])
     sys.exit(0 if worst_deg <= BOUND_DEG else f"A direction is {worst_deg:.1f} degrees off.")
 
 
