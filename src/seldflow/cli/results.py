@@ -3,13 +3,17 @@
 import json
 from contextlib import chdir
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from seldflow.cli.context import Context
-from seldflow.cli.options import Classes, Dialect, OtherConfig
+from seldflow.cli.options import Array, Classes, Dialect, OtherConfig
 from seldflow.errors import SeldflowError, some
+from seldflow.scoring.notes import caveats
+
+if TYPE_CHECKING:
+    from seldflow.recordings.exports import LabelPlace
 
 
 def score(
@@ -27,25 +31,36 @@ def score(
     dialect: Dialect = None,
     reference_dialect: Annotated[str | None, typer.Option(help="The same for the references.")] = None,
     classes: Classes = None,
+    array: Array = None,
     config: OtherConfig = None,
 ) -> None:
     """Score predictions as the official DCASE scorer does.
 
     Example: seldflow score predictions STARSS23/metadata_dev --jackknife
     """
-    from seldflow.scoring.folders import pair_files, score_pairs
+    from seldflow.recordings.exports import file_at
+    from seldflow.scoring.folders import score_pairs
+    from seldflow.scoring.pairing import pair_files
 
     context = Context.find(config, predictions)
     pairs = _project_pairs(context, predictions, references, subset) or pair_files(
         predictions, references, subset
     )
+    spans = None
+    if array or context.config:
+        from seldflow.cli.folding import reference_spans
+
+        spans = reference_spans(context, pairs.values(), array)
     result = score_pairs(
         pairs,
         context.classes(classes, references),
         edition=max(metrics or _edition(context, "--metrics"), "2023"),
         jackknife=jackknife,
         dialect=dialect or _own_dialect(context),
-        reference_dialects={path: reference_dialect or context.dialect(path) for path in pairs.values()},
+        reference_dialects={
+            path: reference_dialect or context.dialect(file_at(path)) for path in pairs.values()
+        },
+        spans=spans,
     )
     print(json.dumps(result, indent=1) if as_json else _score_table(result))
 
@@ -59,19 +74,27 @@ def _own_dialect(context: Context) -> str | None:
     return "baseline2024" if context.experiment and context.recipes[0].metrics == 2024 else None
 
 
-def _project_pairs(context: Context, predictions: Path, references: Path, subset: bool) -> dict[Path, Path]:
+def _project_pairs(
+    context: Context, predictions: Path, references: Path, subset: bool
+) -> "dict[Path, LabelPlace]":
     """Each prediction's labels, by the project's names and splits. Nothing if those do not apply."""
-    from seldflow.config.features import AUDIO_FORMAT
-    from seldflow.scoring.folders import csv_files, refuse_missing
+    from seldflow.recordings.exports import label_place
+    from seldflow.scoring.pairing import csv_files, refuse_missing
 
     if not context.config or not predictions.is_dir():
         return {}
+    from seldflow.cli.folding import hears_microphones  # which loads the settings' library
+
     files, place = csv_files(predictions), references.resolve()
     predicted = {path.stem: path for path in files}
     if len(predicted) < len(files) or not set(predicted) <= {r.name for r in context.recordings}:
         return {}
     labelled = [r for r in context.recordings if r.labels and r.labels.resolve().is_relative_to(place)]
-    pairs = {predicted[r.name]: r.labels for r in labelled if r.labels and r.name in predicted}
+    pairs = {
+        predicted[r.name]: label_place(r.labels, r.label_entry)
+        for r in labelled
+        if r.labels and r.name in predicted
+    }
     outside = [
         r for r in context.recordings if r.labels and r.name in predicted and predicted[r.name] not in pairs
     ]
@@ -83,9 +106,11 @@ def _project_pairs(context: Context, predictions: Path, references: Path, subset
         due = list(json.loads(scores.read_bytes())["counts"])
         pairs = {path: labels for path, labels in pairs.items() if path.stem in due}
     else:
+        from seldflow.planning.audio import can_give
+
         splits = {r.split for r in labelled if r.name in predicted}
-        formats = {AUDIO_FORMAT[recipe.features.kind] for recipe in context.recipes}
-        due = [r.name for r in labelled if r.split in splits and any(getattr(r, name) for name in formats)]
+        formats = {"mic" if hears_microphones(recipe) else "foa" for recipe in context.recipes}
+        due = [r.name for r in labelled if r.split in splits and any(can_give(r, name) for name in formats)]
     if not subset:
         refuse_missing(predictions, [f"{name}.csv" for name in due if name not in predicted])
     return pairs
@@ -116,7 +141,7 @@ def _score_table(result: dict[str, Any]) -> str:
             f"{len(absent)} class(es) have no scored reference, and the official macro mean counts them as "
             f"missed: {some(absent)}."
         )
-    return "\n".join(lines)
+    return "\n".join([*lines, *(f"Note: {note}." for note in caveats(result))])
 
 
 def submit(

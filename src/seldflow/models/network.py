@@ -6,13 +6,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seldflow.config.features import FEATURE_SHAPE
+from seldflow.audio.kinds.base import FeatureKind
+from seldflow.audio.kinds.choice import kind_of
 from seldflow.config.model import SIZES, ModelSettings
 from seldflow.errors import SeldflowError
 from seldflow.models.crnn import VARIANTS, Crnn
 from seldflow.models.resnet_conformer import ResNetConformer
 from seldflow.models.steering import Steering
 from seldflow.runtime.plugins import load_class
+from seldflow.spatial.output_parts import Parts, pack
 from seldflow.spatial.timing import FEATURES_PER_LABEL
 from seldflow.video.gaussians import N_VIDEO_CHANNELS
 
@@ -25,15 +27,27 @@ class Output(NamedTuple):
     vectors: Tensor
     logits: Tensor | None  # only where detection has a head of its own
     distance_m: Tensor | None
+    undirected: tuple[int, ...] = ()  # the classes whose vectors point nowhere in particular
 
     def activity(self) -> Tensor:
         return self.vectors.norm(dim=-1) if self.logits is None else self.logits.sigmoid()
 
+    def directed(self) -> Tensor:
+        """Whether each class (class,) has a direction."""
+        flags = [index not in self.undirected for index in range(self.vectors.shape[3])]
+        return torch.tensor(flags, device=self.vectors.device)
+
     def packed(self) -> Tensor:
-        """(batch, frame, track, class, 5): activity, x, y, z, and the distance or NaN."""
-        activity = self.activity()
+        """(batch, frame, track, class, value), with NaN for a distance or direction that was not learnt."""
+        activity, direction = self.activity(), self.vectors
+        if self.undirected:
+            directed = self.directed()
+            direction = direction.where(directed[:, None], torch.nan)
+            # Only directions tell tracks apart, so the first stands for all.
+            merged = functional.pad(activity.mean(2, keepdim=True), (0, 0, 0, activity.shape[2] - 1))
+            activity = activity.where(directed, merged)
         distance = torch.full_like(activity, torch.nan) if self.distance_m is None else self.distance_m
-        return torch.cat([activity[..., None], self.vectors, distance[..., None]], dim=-1)
+        return pack(Parts(activity, direction, distance), torch.cat)
 
 
 def _backbone(settings: ModelSettings, in_channels: int, n_bins: int) -> Any:
@@ -58,12 +72,17 @@ def _backbone(settings: ModelSettings, in_channels: int, n_bins: int) -> Any:
 class SeldNetwork(nn.Module):
     mean: Tensor
     deviation: Tensor
+    undirected: tuple[int, ...] = ()
+    """The classes for which nothing has taught it a direction."""
 
-    def __init__(self, settings: ModelSettings, kind: str, n_classes: int) -> None:
+    def __init__(self, settings: ModelSettings, kind: str | FeatureKind, n_classes: int) -> None:
         super().__init__()
         self.settings, self.n_classes = settings, n_classes
         self.n_tracks = MAX_TRACKS if settings.form == "multi-accdoa" else 1
-        self.audio_channels, n_bins = FEATURE_SHAPE[kind]
+        self.kind = kind_of(kind)
+        if fault := self.kind.traits.conflict(self.kind.name, video=settings.video, steered=settings.steered):
+            raise SeldflowError(f"{fault}.")
+        self.audio_channels, n_bins = self.kind.shape
         self.in_channels = self.audio_channels + N_VIDEO_CHANNELS * settings.video
         # The video channels keep a mean of 0 and a deviation of 1: an absent person stays zero.
         self.register_buffer("mean", torch.zeros(self.in_channels, n_bins))
@@ -102,4 +121,4 @@ class SeldNetwork(nn.Module):
                 vectors = vectors.norm(dim=-1, keepdim=True) * self.steering(hidden, features)
             elif self.steering:
                 vectors = functional.normalize(self.steering(hidden, features) + vectors / 2, dim=-1)
-        return Output(vectors, logits, values[..., 3] if self.settings.distance else None)
+        return Output(vectors, logits, values[..., 3] if self.settings.distance else None, self.undirected)
