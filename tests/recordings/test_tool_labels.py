@@ -12,7 +12,7 @@ from seldflow.checks.project import check_everything
 from seldflow.config.loading import read_config
 from seldflow.errors import SeldflowError
 from seldflow.jobs import labels as labels_job
-from seldflow.planning.dataset_classes import classes_in_labels
+from seldflow.planning.inputs.dataset_classes import classes_in_labels
 from seldflow.planning.project import Plan
 from seldflow.recordings.discovery import scan_folder
 from seldflow.recordings.exports import label_place

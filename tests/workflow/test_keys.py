@@ -10,9 +10,9 @@ from projects import Project
 from pydantic import create_model
 
 from seldflow.config.training import LossSettings, TrainingSettings
-from seldflow.planning.code import RELEASED_CODE, CodeKeys, released_modules
+from seldflow.planning.keys.code import RELEASED_CODE, CodeKeys, released_modules
+from seldflow.planning.keys.settings import keyed_settings
 from seldflow.planning.project import plan_raw_data
-from seldflow.planning.settings import keyed_settings
 from seldflow.planning.stages import STAGES
 
 

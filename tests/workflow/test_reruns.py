@@ -9,7 +9,7 @@ from projects import ROOT, Project
 
 from seldflow.files.hashing import signature
 from seldflow.files.records import read_record
-from seldflow.planning.code import PACKAGE
+from seldflow.planning.keys.code import PACKAGE
 from seldflow.planning.stages import STAGES
 
 TEST_FILE, TRAINING_FILE = "dev-test-demo/fold4_room8_mix001", "dev-train-demo/fold3_room2_mix001"

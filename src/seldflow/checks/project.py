@@ -14,9 +14,9 @@ from seldflow.checks.samples import check_samples
 from seldflow.config.loading import Config
 from seldflow.files.hashing import Source
 from seldflow.planning.graph import Task
-from seldflow.planning.inventory import Inventory
+from seldflow.planning.inputs.inventory import Inventory
+from seldflow.planning.inputs.recordings import Manifest, read_manifest
 from seldflow.planning.project import Plan, missing_raw_data
-from seldflow.planning.recordings import Manifest, read_manifest
 from seldflow.recordings.manifest import MEDIA
 from seldflow.runtime.progress import track
 from seldflow.spatial.channels import N_CHANNELS

@@ -38,7 +38,7 @@ def run(
 ) -> None:
     """`array` recorded the audio, which is already FOA if it is `encoded`.
 
-    `reading` serves the key alone: see `planning.readings`.
+    `reading` serves the key alone: see `planning.inputs.readings`.
     """
     stft = {"n_fft": filters.N_FFT, "window": filters.WINDOW_LENGTH, "hop": FEATURE_HOP}
     with open_audio(path_of(audio)) as source:

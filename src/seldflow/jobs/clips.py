@@ -31,7 +31,7 @@ def run(
 ) -> None:
     """Folders come with each file's class in `class_names`; the other kinds, with `tables` and `ids`.
 
-    `reading` serves the key alone: see `planning.readings`.
+    `reading` serves the key alone: see `planning.inputs.readings`.
     """
     frozen = tuple((name, tuple(tags)) for name, tags in (ids or {}).items())
     census: dict[str, Any] = {}

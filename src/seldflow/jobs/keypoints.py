@@ -20,7 +20,7 @@ def run(
 ) -> None:
     """`files` holds what each network reads. The settings know where the user's own files are.
 
-    `reading` serves the key alone: see `planning.readings`.
+    `reading` serves the key alone: see `planning.inputs.readings`.
     """
     networks = load_networks(settings, files["detector"].get("published"), files["pose"].get("published"))
     write_keypoints(output, video, networks, settings, time_offset_s=time_offset_s)

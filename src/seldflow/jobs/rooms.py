@@ -19,7 +19,7 @@ from seldflow.synthesis.tau_srir import read_tau_room
 
 
 def run(output: Path, *, kind: str, reading: str = "", **arguments: Any) -> None:
-    """`reading` serves the key alone: see `planning.readings`."""
+    """`reading` serves the key alone: see `planning.inputs.readings`."""
     readers: dict[str, Callable[..., Room]] = {
         "simulated": _simulated,
         "tau-srir": _tau,

@@ -9,9 +9,9 @@ from seldflow.config.arrays import STARSS, UNKNOWN, ArrayChoice, title_of
 from seldflow.config.features import TRAITS, FeatureSettings, Traits, details_of
 from seldflow.errors import SeldflowError
 from seldflow.planning.encoding import encoded_audio, is_encoded
-from seldflow.planning.facts import Facts
 from seldflow.planning.graph import Graph, Step
-from seldflow.planning.readings import audio_arguments, file_facts
+from seldflow.planning.inputs.facts import Facts
+from seldflow.planning.inputs.readings import audio_arguments, file_facts
 from seldflow.recordings.arrays import ask_for_array
 from seldflow.recordings.manifest import Recording
 

@@ -12,8 +12,8 @@ from seldflow.events.classes import class_ids, match_class, resolve_classes
 from seldflow.events.file_names import EVENT_SUFFIXES, shard_key
 from seldflow.files.download import Published
 from seldflow.files.hashing import Source
-from seldflow.planning.event_audit import audit_shards, warn_of_unused
 from seldflow.planning.graph import Graph, Task
+from seldflow.planning.inputs.event_audit import audit_shards, warn_of_unused
 from seldflow.planning.weights import plan_weights
 
 CNN14_WEIGHTS = Published(

@@ -14,9 +14,9 @@ from seldflow.config.project import Experiment
 from seldflow.errors import SeldflowError, some
 from seldflow.planning.features import Caches, Planned
 from seldflow.planning.graph import Arguments, Graph, Task
+from seldflow.planning.keys.plug_ins import plug_in_of
+from seldflow.planning.keys.settings import keyed_settings
 from seldflow.planning.lineage import taught_recordings
-from seldflow.planning.plug_ins import plug_in_of
-from seldflow.planning.settings import keyed_settings
 
 ENSEMBLE_THRESHOLD = 0.4
 _TRAINING_COST = 0.004  # seconds per second of audio, for a small network

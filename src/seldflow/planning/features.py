@@ -8,7 +8,7 @@ from seldflow.config.project import Experiment
 from seldflow.errors import SeldflowError, some
 from seldflow.planning.audio import can_give, plan_features, traits_of
 from seldflow.planning.graph import Graph, Step, Task
-from seldflow.planning.recordings import Manifest
+from seldflow.planning.inputs.recordings import Manifest
 from seldflow.planning.synthesis import for_the_datasets, plan_synthesis
 from seldflow.planning.video import plan_video
 from seldflow.recordings.manifest import Recording

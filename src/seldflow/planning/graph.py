@@ -16,11 +16,11 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from seldflow.files.hashing import Source, hash_value
-from seldflow.planning.code import CodeKeys
-from seldflow.planning.inventory import Inventory
+from seldflow.planning.inputs.inventory import Inventory
+from seldflow.planning.keys.code import CodeKeys
+from seldflow.planning.keys.plug_ins import files_named_by
+from seldflow.planning.keys.settings import keyed_settings
 from seldflow.planning.memory import STATE
-from seldflow.planning.plug_ins import files_named_by
-from seldflow.planning.settings import keyed_settings
 from seldflow.planning.stages import STAGES
 from seldflow.runtime.orders import is_done
 

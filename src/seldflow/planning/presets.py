@@ -11,7 +11,7 @@ from seldflow.config.arrays import ArrayChoice, array_as_data
 from seldflow.config.features import USUAL_KIND
 from seldflow.config.inference import DecodingSettings
 from seldflow.errors import SeldflowError
-from seldflow.planning.dataset_classes import classes_in_labels
+from seldflow.planning.inputs.dataset_classes import classes_in_labels
 from seldflow.recordings.arrays import ask_for_array, declared_fields
 from seldflow.recordings.audio_files import open_audio
 from seldflow.recordings.discovery import scan_folder

@@ -12,10 +12,10 @@ from seldflow.files.hashing import hash_value
 from seldflow.planning.experiments import plan_systems
 from seldflow.planning.features import Caches
 from seldflow.planning.graph import Graph, Task
+from seldflow.planning.inputs.recordings import read_manifest
+from seldflow.planning.inputs.reserved import reserve_ingredients
 from seldflow.planning.memory import STATE
 from seldflow.planning.pending import Pending, RawDataGone
-from seldflow.planning.recordings import read_manifest
-from seldflow.planning.reserved import reserve_ingredients
 from seldflow.planning.results import plan_results
 
 Target = Literal["all", "features", "download"]

@@ -4,7 +4,7 @@ First raise the revision, in `stages.py`, of every stage whose results change.
 """
 
 from seldflow.files.atomic import write_json
-from seldflow.planning.code import RELEASED_CODE, released_modules
+from seldflow.planning.keys.code import RELEASED_CODE, released_modules
 
 if __name__ == "__main__":
     write_json(RELEASED_CODE, released_modules())

@@ -17,7 +17,7 @@ from seldflow.errors import SeldflowError
 from seldflow.files.hashing import Source
 from seldflow.files.listing import AUDIO_SUFFIXES
 from seldflow.planning.graph import Graph, Task
-from seldflow.planning.readings import room_arguments
+from seldflow.planning.inputs.readings import room_arguments
 from seldflow.synthesis.naming import FORMATS
 
 _TAU_FILE = re.compile(r"(?:.*/)?rirs_(\d\d)_(\w+)\.mat")

@@ -14,8 +14,8 @@ from seldflow.config.synthesis import SynthesisSettings
 from seldflow.errors import SeldflowError, some, warn
 from seldflow.files.atomic import atomic, write_json, write_text
 from seldflow.files.hashing import hash_file
-from seldflow.planning.duplicates import same_samples
 from seldflow.planning.graph import Graph, Task
+from seldflow.planning.inputs.duplicates import same_samples
 from seldflow.planning.jobs import order_for
 from seldflow.planning.rooms import plan_rooms
 from seldflow.planning.stages import STAGES

@@ -10,7 +10,7 @@ from seldflow.config.video import VideoSettings
 from seldflow.errors import SeldflowError
 from seldflow.files.hashing import Source, hash_file, hash_value
 from seldflow.planning.graph import Graph, Task
-from seldflow.planning.readings import video_arguments
+from seldflow.planning.inputs.readings import video_arguments
 from seldflow.planning.weights import plan_weights
 from seldflow.recordings.manifest import Recording
 from seldflow.video.published import PUBLISHED

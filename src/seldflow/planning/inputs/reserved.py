@@ -2,7 +2,7 @@
 
 from seldflow.config.datasets import DatasetSettings
 from seldflow.config.project import Project
-from seldflow.planning.inventory import Inventory
+from seldflow.planning.inputs.inventory import Inventory
 from seldflow.recordings.manifest import Manifest
 from seldflow.synthesis.ingredients import Ingredients, read_ingredients
 from seldflow.synthesis.naming import split_of_stem

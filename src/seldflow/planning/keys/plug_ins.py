@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from seldflow.files.hashing import Source
-from seldflow.planning.inventory import Inventory
+from seldflow.planning.inputs.inventory import Inventory
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -16,7 +16,7 @@ from seldflow.files.modules import read_module
 from seldflow.planning.memory import FileMemory
 from seldflow.planning.stages import STAGES
 
-PACKAGE = Path(__file__).parents[1]
+PACKAGE = Path(__file__).parents[2]
 RELEASED_CODE = Path(__file__).with_name("released_code.json")
 _OURS = "seldflow."
 _NEVER_KEYED = ("planning", "checks", "controller", "cli")
@@ -103,7 +103,11 @@ def _as_in_format_1(entries: list[str]) -> dict[str, str]:
 
 def released_modules() -> dict[str, str]:
     """The digest of each module that a stage or a plug-in may import, as it is now."""
-    paths = (path for path in sorted(PACKAGE.rglob("[!_]*.py")) if path.parent.name not in _NEVER_KEYED)
+    paths = (
+        path
+        for path in sorted(PACKAGE.rglob("[!_]*.py"))
+        if path.relative_to(PACKAGE).parts[0] not in _NEVER_KEYED
+    )
     return {".".join(p.relative_to(PACKAGE.parent).with_suffix("").parts): read_module(p)[0] for p in paths}
 
 

@@ -12,7 +12,7 @@ from seldflow.events.file_names import EVENT_SUFFIXES, is_bare_clip_name
 from seldflow.files.hashing import Source, hash_value
 from seldflow.files.listing import list_other_files
 from seldflow.planning.graph import Graph
-from seldflow.planning.readings import Facts, remembered
+from seldflow.planning.inputs.readings import Facts, remembered
 
 _NO_SOUND = {"", ".csv", ".tsv", ".txt", ".md", ".json", ".yaml", ".html", ".pdf", ".log", ".jpg", ".png"}
 _NO_MATCH = {
@@ -66,7 +66,7 @@ def _facts(unmatched: list[str], notes: Mapping[str, str]) -> Facts:
 
 
 def _notes(files: Mapping[str, Source]) -> dict[str, str]:
-    from seldflow.planning.probes import probe
+    from seldflow.planning.inputs.probes import probe
 
     return {name: probe("event", file.file).get("note", "") for name, file in files.items()}
 

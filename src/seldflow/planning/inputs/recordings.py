@@ -15,9 +15,9 @@ from seldflow.config.project import Project
 from seldflow.errors import SeldflowError, some
 from seldflow.events.classes import match_class
 from seldflow.files.hashing import Source
-from seldflow.planning.duplicates import with_sample_ids, without_copies
-from seldflow.planning.inventory import Inventory
-from seldflow.planning.label_reading import settle_labels
+from seldflow.planning.inputs.duplicates import with_sample_ids, without_copies
+from seldflow.planning.inputs.inventory import Inventory
+from seldflow.planning.inputs.label_reading import settle_labels
 from seldflow.recordings.arrays import IMPLIED, declared_fields
 from seldflow.recordings.discovery import Found, scan_folder, with_unique_names
 from seldflow.recordings.layout import CLASS_LIST, listed_classes

@@ -11,7 +11,7 @@ from typing import Any
 from seldflow.errors import SeldflowError
 from seldflow.files.hashing import Source, hash_value
 from seldflow.files.tables import column_name
-from seldflow.planning.facts import Facts
+from seldflow.planning.inputs.facts import Facts
 from seldflow.recordings.class_names import find_class
 from seldflow.recordings.manifest import Recording
 

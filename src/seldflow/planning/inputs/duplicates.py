@@ -8,7 +8,7 @@ from pathlib import Path
 
 from seldflow.errors import SeldflowError, some
 from seldflow.files.hashing import Source, hash_value
-from seldflow.planning.facts import Facts
+from seldflow.planning.inputs.facts import Facts
 from seldflow.recordings.exports import LabelPlace, label_place
 from seldflow.recordings.manifest import MEDIA, SPLITS, Manifest, Recording
 

@@ -62,7 +62,7 @@ def file_facts(graph: Graph, kind: str, files: Iterable[Any]) -> dict[str, Facts
 
 
 def _probe(kind: str, paths: Mapping[str, Any], digest: str) -> Facts:
-    from seldflow.planning.probes import probe  # heavy, and needed for new files only
+    from seldflow.planning.inputs.probes import probe  # heavy, and needed for new files only
 
     return probe(kind, paths[digest])
 

@@ -1,0 +1,1 @@
+"""What planning finds out about the raw inputs, and remembers."""

@@ -1,0 +1,1 @@
+"""How code, settings and plug-ins enter keys."""
