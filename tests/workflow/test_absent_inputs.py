@@ -74,6 +74,15 @@ def test_a_mistyped_path_is_not_answered_from_the_previous_run(tmp_path, change,
         project.plan()
 
 
+def test_a_dataset_that_the_cache_knows_with_other_settings_is_refused_for_that(owner):
+    shutil.rmtree(owner / "data")
+    owner.change(datasets=[{"path": "data", "ambisonics": "fuma"}])
+    with pytest.raises(
+        SeldflowError, match=r"data: not found, and the cache knows it only with another.*ambisonics"
+    ):
+        owner.plan()
+
+
 def test_two_absent_files_of_one_name_stay_apart(tmp_path):
     project = fake_project(tmp_path)
     for name in ("a", "b"):

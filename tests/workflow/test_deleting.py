@@ -100,6 +100,17 @@ def test_another_config_keeps_its_runs_and_its_results(small):
     assert {path.name for path in (small / "results/experiments").iterdir()} == {"a", "b", "c"}
     assert "delete 0 files" in small.seldflow("cache", "prune")
     assert "runs/decode/" in small.seldflow("cache", "prune", "--others")
+    (small / "other.yaml").unlink()
+    small.run()
+    assert {path.name for path in (small / "results/experiments").iterdir()} == {"a", "b"}
+
+
+def test_deleting_all_output_spares_a_users_changes_and_the_cache(small):
+    (small / "results/experiments/a/seed0/test/notes.txt").write_text("mine")
+    cached = visible_files(small / "cache")
+    small.seldflow("run", "all", "--delete-all-output")
+    assert [path.read_text() for path in visible_files(small / "results")] == ["mine"]
+    assert visible_files(small / "cache") == cached
 
 
 def test_a_users_files_in_results_survive_and_a_removed_experiment_goes(small):

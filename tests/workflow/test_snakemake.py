@@ -127,6 +127,7 @@ def test_a_failed_experiment_is_named_and_the_others_reach_their_scores(small):
     log = re.search(
         r"Error in train of broken, seed 1: ValueError: no such layer \(log: (.*)\)", small.output
     )[1]
+    assert "are still those of an earlier run: results/summary.csv" in small.output
     assert 'mine.py", line 6' in (small / log).read_text()
     for name in "ab":
         assert "SELD" in json.loads(

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from seldflow.files.records import read_record, write_record
@@ -19,6 +20,11 @@ def claim(folder: Path, owner: str, paths: Sequence[str], run: str | None = None
     file = folder / ".claims" / f"{owner}{f'{_RUNNING}{run}' if run else ''}.json"
     write_record(file, {"paths": list(paths)})
     return file
+
+
+def withdraw(folder: Path, owner: str) -> None:
+    with suppress(OSError):  # there may be none, or the folder may be read-only
+        (folder / ".claims" / f"{owner}.json").unlink()
 
 
 def claimed(folder: Path, *, but_for: str | None = None, only_running: bool = False) -> set[str]:

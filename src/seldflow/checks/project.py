@@ -12,6 +12,7 @@ from seldflow.checks.findings import Findings
 from seldflow.checks.recording import check_recording
 from seldflow.checks.samples import check_samples
 from seldflow.config.loading import Config
+from seldflow.errors import SeldflowError
 from seldflow.files.hashing import Source
 from seldflow.planning.graph import Task
 from seldflow.planning.inputs.inventory import Inventory
@@ -47,8 +48,12 @@ def check_everything(config: Config) -> tuple[Findings, Manifest]:
             f"{task.output}: is not there yet. Run `seldflow run download`." for task in waiting
         ]
         return findings, []
-    with findings.collecting():
+    try:
         plan = Plan(config, "all", findings.errors)
+    except SeldflowError as error:
+        # Once a dataset could not be read, an experiment's lack of recordings is no fault of its own.
+        if not (findings.errors and ": no recording " in str(error)):
+            findings.errors += str(error).splitlines()
     project = config.project
     inventory = plan.graph.inventory if plan else Inventory(project.cache, project.snapshot)
     manifest = plan.manifest if plan else read_manifest(inventory, project, findings.errors)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -68,13 +68,20 @@ def _keys_at(model: type[BaseModel], place: tuple[Any, ...]) -> list[str]:
 class Config:
     """A validated project, with its experiments in full. Each comes after those that it builds on.
 
-    `root` is the project folder. `identity` tells a project's configs apart, and outlasts edits to a file.
+    `root` is the project folder. A project's configs are told apart by their `files`, and by the `departures`
+    from those that the command line or a Snakefile makes.
     """
 
     def __init__(
-        self, values: Mapping[str, Any], origin: str = "config", *, root: Path = Path(), identity: Any = None
+        self,
+        values: Mapping[str, Any],
+        origin: str = "config",
+        *,
+        root: Path = Path(),
+        files: Sequence[str] = (),
+        departures: str = "",
     ) -> None:
-        self._origin, self.root, self.identity = origin, root, identity
+        self._origin, self.root, self.files, self.departures = origin, root, list(files), departures
         self.project = self._validate(Project, values, f"{origin}: ")
         self._shared = {key: value for key, value in values.items() if key in Recipe.model_fields}
         self._overrides = {name: own or {} for name, own in self.project.experiments.items()} or {
@@ -205,7 +212,7 @@ def read_config(*paths: Path, overrides: Mapping[str, Any] | None = None, root: 
     differing = {
         key: merged[key] for key in sorted(merged.keys() - _HARDWARE) if merged[key] != values.get(key)
     }
-    return Config(merged, " + ".join(names) or "config", root=root, identity=[names, repr(differing)])
+    return Config(merged, " + ".join(names) or "config", root=root, files=names, departures=repr(differing))
 
 
 def load_config(path: Path) -> Project:

@@ -26,6 +26,7 @@ from seldflow.runtime.gpus import local_gpus
 
 Function = Callable[..., Any]
 _PUBLISHING = ("publish_model", "publish_adapted", "publish_predictions", "publish_scores")
+_DELETES_OUTPUT = "--delete-all-output" in sys.argv and not {"-n", "--dry-run", "--dryrun"} & set(sys.argv)
 _runs: dict[Path, Run] = {}
 """By project folder. `use rule ... with` reads a module's Snakefile again, and must not plan again."""
 
@@ -168,6 +169,8 @@ class Flow:
             if not self.controls:
                 return {}
             job = self._job(rule, wildcards)
+            if _DELETES_OUTPUT:
+                self._run.spare_changes(job)
             if pending := job.pending:
                 self._run.check_place(job)
                 self._insist(os.fspath(job.output))

@@ -20,7 +20,7 @@ from seldflow.files.atomic import atomic, write_text
 from seldflow.files.hashing import hash_value
 from seldflow.planning import changes
 from seldflow.planning.graph import Task
-from seldflow.planning.jobs import Job, Jobs, order_for, receipt
+from seldflow.planning.jobs import CACHES, Job, Jobs, order_for, receipt
 from seldflow.planning.memory import STATE
 from seldflow.planning.project import Plan, Target, missing_raw_data, plan_raw_data
 from seldflow.planning.requests import Machine, Request, request_for
@@ -105,6 +105,7 @@ class Run:
         """Before any file is made, so that nobody prunes what this run reads or is making."""
         graph = plan.graph
         graph.inventory.publish()
+        plan.drop_claims_of_deleted_configs()
         folders = [graph.cache] if graph.inventory.writable else []
         folders += [graph.scenes, graph.runs, graph.results] if plan.systems else [graph.scenes]
         for folder in folders:
@@ -115,13 +116,19 @@ class Run:
                     atexit.register(running.unlink, missing_ok=True)
         if plan.systems and self._of_format_1:
             published.adopt_format_1(graph.results)
-        if plan.missing and self.config.root == Path():
-            atexit.register(changes.remember_if_finished, plan)
+        if plan.missing:
+            atexit.register(changes.conclude, plan)
 
     def check_place(self, job: Job) -> None:
         """Refuse, before any work, to publish over a user's own file."""
         if job.due and STAGES[job.stage].jobs == "published" and not self._of_format_1:
             published.refuse_foreign([job.output, *job.tasks[0].parts])
+
+    @staticmethod
+    def spare_changes(job: Job) -> None:
+        """Before Snakemake deletes the job's outputs."""
+        if job.stage != CACHES and STAGES[job.stage].jobs == "published":
+            published.set_aside_changes([job.output, *job.tasks[0].parts])
 
     def request(self, job: Job) -> Request:
         """Snakemake asks this when it is about to run a job, which is then frozen for its worker."""
@@ -133,8 +140,7 @@ class Run:
         return self._requests[job]
 
     def _freeze(self, job: Job, request: Request) -> None:
-        if STAGES[job.stage].jobs == "published":
-            published.set_aside_changes([job.output, *job.tasks[0].parts])
+        self.spare_changes(job)
         orders = [order_for(task, remake=task in job.remade) for task in job.work]
         if not job.has_receipt:
             orders = [orders[0]._replace(name=job.title)]

@@ -1,13 +1,15 @@
 """What differs from the last run that finished: settings, files and code."""
 
 from collections import defaultdict
+from pathlib import Path
 from typing import Any
 
-from seldflow.errors import some
+from seldflow.errors import some, warn
 from seldflow.files.seals import read_seal
 from seldflow.planning.graph import Task
 from seldflow.planning.memory import load_state, save_state
 from seldflow.planning.project import Plan
+from seldflow.planning.stages import STAGES
 from seldflow.recordings.manifest import MEDIA
 
 _STATE = "last-run"
@@ -39,12 +41,17 @@ def _describe(plan: Plan) -> dict[str, Any]:
     }
 
 
-def remember_if_finished(plan: Plan) -> None:
-    def is_finished(task: Task) -> bool:
-        seal = read_seal(task.output) if task.sealed else None
-        return task.is_done() and (not seal or seal.key == task.key)
+def _is_finished(task: Task) -> bool:
+    seal = read_seal(task.output) if task.sealed else None
+    return task.is_done() and (not seal or seal.key == task.key)
 
-    if all(map(is_finished, reversed(plan.missing))):
+
+def conclude(plan: Plan) -> None:
+    """After a run, which may have failed or have had only some of the targets."""
+    published = (task for task in plan.missing if STAGES[task.step.stage].jobs == "published")
+    if old := [str(task.output) for task in published if task.output.exists() and not _is_finished(task)]:
+        warn([f"{len(old)} result(s) are still those of an earlier run: {some(old[::-1], 3)}."])
+    if plan.config.root == Path() and all(map(_is_finished, reversed(plan.missing))):
         save_state(_STATE, _describe(plan))
 
 

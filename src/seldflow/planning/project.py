@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
+from seldflow.cache.claims import withdraw
 from seldflow.config.loading import Config
 from seldflow.errors import SeldflowError
 from seldflow.files.hashing import hash_value
@@ -14,7 +15,7 @@ from seldflow.planning.features import Caches
 from seldflow.planning.graph import Graph, Task
 from seldflow.planning.inputs.recordings import read_manifest
 from seldflow.planning.inputs.reserved import reserve_ingredients
-from seldflow.planning.memory import STATE
+from seldflow.planning.memory import STATE, load_state, save_state
 from seldflow.planning.pending import Pending, RawDataGone
 from seldflow.planning.results import plan_results
 
@@ -103,7 +104,17 @@ class Plan:
     @property
     def owner(self) -> str:
         """This config of this project, as claims name it."""
-        return f"{self.graph.inventory.project}-{hash_value(self.config.identity)[:8]}"
+        return f"{self.graph.inventory.project}-{hash_value([self.config.files, self.config.departures])[:8]}"
+
+    def drop_claims_of_deleted_configs(self) -> None:
+        """Only the project knows which files its configs were in, as the cache holds no paths."""
+        files_of = load_state("configs") | {self.owner: self.config.files}
+        for owner, files in list(files_of.items()):
+            if owner.startswith(self.graph.inventory.project) and not all(Path(f).exists() for f in files):
+                for folder in self.graph.outputs:
+                    withdraw(folder, owner)
+                del files_of[owner]
+        save_state("configs", files_of)
 
     def used_in(self, folder: Path) -> list[str]:
         """What the plan makes in `folder`, or reads there as a raw input, by paths that start from it."""

@@ -87,6 +87,11 @@ class Inventory:
         versions = self.recorded(name, path)
         if not versions:
             self.unknown.append(path)
+            if name.startswith("datasets/") and self._knows_otherwise(path):
+                raise SeldflowError(
+                    f"{path}: not found, and the cache knows it only with another `name`, `splits`, "
+                    "`ambisonics` or `dialect`. Use the settings that filled the cache, or get the data."
+                )
             raise SeldflowError(
                 f"{path}: not found. Correct the path, or mount its disk.{self._advice(name)}"
             )
@@ -159,6 +164,12 @@ class Inventory:
         split = ((entry.rpartition(_AT), value) for entry, value in entries.items())
         return [value for (found, _, at), value in split if found == name and places & set(at.split())]
 
+    def _knows_otherwise(self, path: Path) -> bool:
+        places = self._places(path)
+        return any(
+            place in entry for entries in self._snapshots.values() for entry in entries for place in places
+        )
+
     @staticmethod
     def _by_name(entries: dict[str, Any], name: str) -> list[Any]:
         latest = [entries[entry] for entry in entries.get(_LAST_RUN, ()) if entry.rpartition(_AT)[0] == name]
@@ -166,7 +177,11 @@ class Inventory:
 
     def _advice(self, name: str) -> str:
         if self._snapshot:
-            fault = f"has no single {name}" if self._snapshot in self._snapshots else "is not in the cache"
+            fault = (
+                "has no one input of that name that was read with these settings"
+                if self._snapshot in self._snapshots
+                else "is not in the cache"
+            )
             return f" The snapshot {self._snapshot} {fault}."
         owners = [project for project, entries in self._snapshots.items() if self._by_name(entries, name)]
         advice = f" To work from the cache's record of {name}, made from another path, set `snapshot` to "

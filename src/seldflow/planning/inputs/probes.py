@@ -1,4 +1,4 @@
-"""Looking into new inputs for what `planning.inputs.readings` needs. It uses the readers that the jobs use."""
+"""Looking into new inputs for what `readings` needs. It uses the readers that the jobs use."""
 
 import re
 from collections.abc import Callable, Sequence

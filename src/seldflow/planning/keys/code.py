@@ -103,12 +103,12 @@ def _as_in_format_1(entries: list[str]) -> dict[str, str]:
 
 def released_modules() -> dict[str, str]:
     """The digest of each module that a stage or a plug-in may import, as it is now."""
-    paths = (
-        path
-        for path in sorted(PACKAGE.rglob("[!_]*.py"))
-        if path.relative_to(PACKAGE).parts[0] not in _NEVER_KEYED
-    )
-    return {".".join(p.relative_to(PACKAGE.parent).with_suffix("").parts): read_module(p)[0] for p in paths}
+    digests = {}
+    for path in sorted(PACKAGE.rglob("[!_]*.py")):
+        parts = path.relative_to(PACKAGE).with_suffix("").parts
+        if parts[0] not in _NEVER_KEYED:
+            digests[_OURS + ".".join(parts)] = read_module(path)[0]
+    return digests
 
 
 def _locate(root: Path, module: str) -> Path | None:
