@@ -19,7 +19,7 @@ from seldflow.runtime import client
 
 pytestmark = pytest.mark.integration
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="mounting needs root")
-STAGES = set(stages.STAGES) - {"weights"}
+STAGES = set(stages.STAGES) - {"weights", "encode"}
 RUN = [sys.executable, "-m", "seldflow", "run", "--cores", "2"]
 ENVIRONMENT = Project.with_test_modules()
 

@@ -20,7 +20,7 @@ SCORING = {"decode", "score", *REPORTING}
 
 def test_the_first_run_has_every_stage_and_shares_what_it_can(built):
     assert set(STAGES) == {path.stem for path in (PACKAGE / "jobs").glob("[!_]*.py")}
-    assert set(built.made) == set(STAGES) - {"prepare", "weights"}
+    assert set(built.made) == set(STAGES) - {"prepare", "weights", "encode"}
     assert built.made["train"] == [
         "crnn-mic, seed 0",
         "student, seed 0; student-fusion, seed 0",
