@@ -1,7 +1,6 @@
 """One run of one project: its plans, its jobs, and what it writes down for workers and for `prune`."""
 
 import atexit
-import gc
 import json
 import os
 import pickle
@@ -27,6 +26,7 @@ from seldflow.planning.requests import Machine, Request, request_for
 from seldflow.planning.stages import STAGES
 from seldflow.reporting import published
 from seldflow.runtime import warm
+from seldflow.runtime.tuning import collect_garbage_rarely
 
 RUN_VARIABLE = "SELDFLOW_RUN"
 
@@ -34,8 +34,7 @@ RUN_VARIABLE = "SELDFLOW_RUN"
 @cache
 def start_run() -> None:
     """Name this run. Its frozen jobs lie in a folder of its own, which no other process writes to."""
-    # A plan and a DAG are a million objects that stay, and that the collector would search again and again.
-    gc.set_threshold(200_000)
+    collect_garbage_rarely()
     os.environ[RUN_VARIABLE] = secrets.token_hex(6)
     atexit.register(shutil.rmtree, job_file(Path()).parent, ignore_errors=True)
 

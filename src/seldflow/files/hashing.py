@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import xxhash
 
+_ENCODER = json.JSONEncoder(sort_keys=True, check_circular=False)
+
 
 class Source(NamedTuple):
     """A raw input. Only `hash` enters keys and caches; `path` is None where only the cache was shared."""
@@ -45,4 +47,4 @@ def hash_file(path: Path) -> str:
 
 def hash_value(value: Any) -> str:
     """Sixteen hexadecimal digits for JSON data."""
-    return xxhash.xxh3_64_hexdigest(json.dumps(value, sort_keys=True).encode())
+    return xxhash.xxh3_64_hexdigest(_ENCODER.encode(value).encode())

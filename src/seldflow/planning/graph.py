@@ -25,6 +25,7 @@ from seldflow.planning.stages import STAGES
 from seldflow.runtime.orders import is_done
 
 _PLUG_IN = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
+_PLAIN = (str, bool, int, float, type(None))
 
 
 class Part(NamedTuple):
@@ -34,7 +35,7 @@ class Part(NamedTuple):
     path: Path
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Arguments:
     """JSON data, Settings, Sources, Tasks, Parts and other Arguments, nested in lists and dicts.
 
@@ -57,11 +58,17 @@ class Arguments:
         return arguments
 
     def _split(self, value: Any, graph: "Graph") -> tuple[Any, Any]:
-        if value is None or isinstance(value, str | int | float):
+        if isinstance(value, _PLAIN):
             return value, value
         if isinstance(value, dict):
-            pairs = {name: self._split(item, graph) for name, item in value.items()}
-            return {n: pair[0] for n, pair in pairs.items()}, {n: pair[1] for n, pair in pairs.items()}
+            keyed, resolved = dict(value), dict(value)
+            for name, item in value.items():
+                if type(item) not in _PLAIN:  # most are, in a list of thousands of recordings
+                    keyed[name], resolved[name] = self._split(item, graph)
+            return keyed, resolved
+        if isinstance(value, Task):
+            self.needs.append(value)
+            return f"@{value.key}", value.output
         if isinstance(value, Source):
             self.sources.append(value)
             return value.hash, value
@@ -78,9 +85,6 @@ class Arguments:
             self.sources += value.sources
             self.plug_ins += value.plug_ins
             return value.keyed, value.resolved
-        if isinstance(value, Task):
-            self.needs.append(value)
-            return f"@{value.key}", value.output
         if isinstance(value, BaseModel):
             return self.with_plug_ins(keyed_settings(value), graph), value
         raise TypeError(f"A {type(value).__name__} cannot be part of a key.")

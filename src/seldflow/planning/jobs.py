@@ -99,9 +99,8 @@ class Jobs:
     def _caches_job(self, cached: frozenset[Task]) -> Job:
         """Its name follows from the files alone, so that how they are batched is never a reason to train."""
         if cached not in self._caches:
-            tasks = sorted(cached, key=lambda task: task.key)
-            output = receipt(self._root, CACHES, [task.key for task in tasks])
-            self._caches[cached] = self.by_output[os.fspath(output)] = Job(CACHES, output, tasks)
+            output = receipt(self._root, CACHES, sorted(task.key for task in cached))
+            self._caches[cached] = self.by_output[os.fspath(output)] = Job(CACHES, output, list(cached))
         return self._caches[cached]
 
     def _add_batches(self, first: Job | None) -> None:
@@ -114,10 +113,13 @@ class Jobs:
                 readers[task] |= 1 << number
         passed_on: dict[Step, int] = defaultdict(int)
         for task in reversed(batched):
-            is_news = readers[task] & ~passed_on[task.step]
-            passed_on[task.step] |= readers[task]
-            for need in task.needs if is_news else task.arguments.needs:
-                readers[need] |= readers[task]
+            own = readers[task]
+            for need in task.arguments.needs:
+                readers[need] |= own
+            if own & ~passed_on[task.step]:
+                passed_on[task.step] |= own
+                for need in task.step.arguments.needs:
+                    readers[need] |= own
         groups: dict[tuple[Step, int], list[Task]] = defaultdict(list)
         for task in batched:
             groups[task.step, readers[task]].append(task)

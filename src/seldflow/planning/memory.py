@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -50,11 +51,14 @@ class FileMemory:
 
     def __init__(self, name: str, compute: Callable[[Path], Any]) -> None:
         self._name, self._compute = name, compute
-        self._known = load_state(name)
         self._started_ns = time.time_ns()
         self._changed = False
         self.seen: dict[str, list[Any]] = {}
         """path -> [signature, result] for each file asked about in this run."""
+
+    @cached_property
+    def _known(self) -> dict[str, Any]:
+        return load_state(self._name)
 
     def get(self, paths: Sequence[Path]) -> list[Any]:
         names = [os.fspath(path) for path in paths]

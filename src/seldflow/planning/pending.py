@@ -1,16 +1,18 @@
 """Which tasks have yet to run."""
 
+import os
 from collections.abc import Callable, Iterable
 
 from seldflow.errors import SeldflowError
 from seldflow.files import seals
 from seldflow.files.hashing import hash_file
-from seldflow.planning.graph import Arguments, Graph, Task
+from seldflow.planning.graph import Arguments, Graph, Step, Task
 from seldflow.planning.memory import FileMemory
 from seldflow.planning.stages import STAGES
 
 _INTERMEDIATE = ("keypoints", "tags")
 """Stages that a shared cache may lack, as long as what was made from them is there."""
+_WORTH_A_LISTING = 8
 
 
 class RawDataGone(SeldflowError):
@@ -28,6 +30,7 @@ class Pending:
     def __init__(self, graph: Graph, is_forced: Callable[[Task], bool] | None = None) -> None:
         self._graph = graph
         self._absent: dict[Task, bool] = {}
+        self._listings: dict[Step, set[str]] = {}
         self._lacking: dict[Task, Task | None] = {}
         self.remade = self._forced(is_forced) if is_forced else set()
         """Those whose files are made again even if they exist."""
@@ -53,8 +56,17 @@ class Pending:
 
     def _is_due(self, task: Task) -> bool:
         if task not in self._absent:
-            self._absent[task] = not task.is_done()
+            self._absent[task] = not self._is_done(task)
         return self._absent[task] or task in self.remade
+
+    def _is_done(self, task: Task) -> bool:
+        """One listing of a step's folder costs less than a look at each of its thousands of files."""
+        step = task.step
+        if len(step.tasks) < _WORTH_A_LISTING or task.parts or task.stamped or not step.batched:
+            return task.is_done()
+        if step not in self._listings:
+            self._listings[step] = set(os.listdir(step.folder)) if step.folder.is_dir() else set()  # noqa: PTH208
+        return task.key + step.suffix in self._listings[step]
 
     def _blocker(self, task: Task) -> Task | None:
         if not self._graph.inventory.recalled:

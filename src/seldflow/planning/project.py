@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -116,12 +117,14 @@ class Plan:
                 del files_of[owner]
         save_state("configs", files_of)
 
+    @cached_property
+    def _outputs(self) -> list[str]:
+        return [str(path) for task in self.graph.tasks for path in (task.output, *task.parts)]
+
     def used_in(self, folder: Path) -> list[str]:
         """What the plan makes in `folder`, or reads there as a raw input, by paths that start from it."""
-        start, used = os.path.join(folder, ""), []  # noqa: PTH118 - as text, for the speed
-        for task in self.graph.tasks:
-            paths = map(os.fspath, (task.output, *task.parts))
-            used += [path[len(start) :] for path in paths if path.startswith(start)]
+        start = os.path.join(folder, "")  # noqa: PTH118 - as text, for the speed
+        used = [path[len(start) :] for path in self._outputs if path.startswith(start)]
         inputs = (path.resolve() for path in dict.fromkeys(self.graph.inventory.protected))
         place = folder.resolve()
         return used + [path.relative_to(place).as_posix() for path in inputs if path.is_relative_to(place)]

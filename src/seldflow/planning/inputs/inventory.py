@@ -128,7 +128,8 @@ class Inventory:
         earlier = read_record(path) if path.exists() else {}
         replaced = {*self._scanned, _IN_USE}
         kept = {entry: value for entry, value in earlier.items() if entry not in replaced}
-        write_record(path, kept | self._scanned | {_LAST_RUN: list(self._scanned)})
+        if (entries := kept | self._scanned | {_LAST_RUN: list(self._scanned)}) != earlier:
+            write_record(path, entries)
 
     def facts_on(self, name: str) -> Any:
         """What any project recorded under a name that holds the hash of the content, or None."""
