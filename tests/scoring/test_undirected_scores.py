@@ -11,7 +11,7 @@ from seldflow.reporting.figures import timeline
 from seldflow.scoring.counts import count
 from seldflow.scoring.metrics import summarize
 from seldflow.scoring.notes import caveats
-from seldflow.video.drawing import LABEL_COLOUR, Overlay
+from seldflow.video.drawing import Overlay
 from seldflow.video.people import People
 
 NONE = np.nan, np.nan
@@ -73,5 +73,5 @@ def test_a_picture_names_them_in_its_corner_and_marks_no_place():
         Path("unread.mp4"), People.join([]), 0.0, labels=labels([(0, 0, *NONE)]), classes=["Dog"]
     )
     blank = np.zeros((480, 960, 3), np.uint8)
-    rows, columns = np.nonzero((overlay._draw(0, blank) == LABEL_COLOUR).all(axis=-1))
+    rows, columns = np.nonzero(overlay._draw(0, blank).any(axis=-1))
     assert max(rows.max(), columns.max()) < 60
