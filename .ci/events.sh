@@ -5,7 +5,7 @@ set -euo pipefail
 python=.venv/bin/python
 target=.envs/yamnet
 
-"$python" -m pip install --quiet --constraint constraints.txt onnxruntime
+"$python" -m pip install --quiet --constraint constraints.txt onnx onnxruntime
 if [ ! -d "$target" ]; then
     mkdir -p .envs
     work=$(mktemp -d .envs/yamnet.XXXXXX)

@@ -2,6 +2,7 @@
 
 import librosa
 import numpy as np
+import onnx
 import onnxruntime
 
 from seldflow.events.ontology import read_tag_ids
@@ -12,6 +13,17 @@ _LOGIT_STEP, _LOGIT_ZERO = 0.7565417, 190
 _PATCH_FRAMES, _PATCH_SAMPLES = 96, 15_712
 
 
+def _with_unsigned_weights(path):
+    """The same network. Products of signed weights saturate on a CPU without VNNI instructions."""
+    model = onnx.load(path)
+    for tensor in model.graph.initializer:
+        if tensor.data_type == onnx.TensorProto.INT8:  # weights and their zero points
+            shifted = onnx.numpy_helper.to_array(tensor).astype(np.int16) + 128
+            tensor.CopyFrom(onnx.numpy_helper.from_array(shifted.astype(np.uint8), tensor.name))
+    del model.graph.value_info[:]  # the old types
+    return model.SerializeToString()
+
+
 class Yamnet:
     sample_rate = 16_000
 
@@ -19,7 +31,7 @@ class Yamnet:
         self.ids = read_tag_ids(labels)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(weights, options)
+        self._session = onnxruntime.InferenceSession(_with_unsigned_weights(weights), options)
         self._mel = librosa.filters.mel(
             sr=16_000, n_fft=512, n_mels=64, fmin=125, fmax=7500, htk=True, norm=None
         )
