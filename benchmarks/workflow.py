@@ -107,9 +107,12 @@ def _many_experiments(folder):
     config = _TINY.replace(", validation: none", "") + f"seeds: [0, 1, 2]\nexperiments: {json.dumps(rates)}"
     _project(folder, 168, 0.1, config)
     command(*RUN, "features", cwd=folder)
-    for work, call_it in (("A dry run", (*RUN, "--dry-run", "all")), ("`status`", (*SELDFLOW, "status"))):
-        usage = command(*call_it, cwd=folder, repeats=2)
-        yield row(work, "workflow", "200 experiments, 3 seeds, 168 recordings", usage, target="10 s")
+    for work, interface, words in (
+        ("A dry run", "workflow", (*RUN, "--dry-run", "all")),
+        ("`status`", "command", (*SELDFLOW, "status")),
+    ):
+        usage = command(*words, cwd=folder, repeats=2)
+        yield row(work, interface, "200 experiments, 3 seeds, 168 recordings", usage, target="10 s")
 
 
 def _demo(folder):

@@ -1,4 +1,5 @@
 # Recordings to features and labels. A job is a batch of recordings, whose files go to the cache.
+# They go before training: a batch may ask for every core, and would wait behind a long job that holds one.
 
 
 rule encode:
@@ -9,6 +10,7 @@ rule encode:
         touch(".seldflow/done/encode/{key}"),
     log:
         "logs/encode/{key}.log",
+    priority: 2
     threads: seld.threads("encode")
     resources:
         **seld.resources("encode"),
@@ -28,6 +30,7 @@ rule audio_features:
         touch(".seldflow/done/audio_features/{key}"),
     log:
         "logs/audio_features/{key}.log",
+    priority: 2
     threads: seld.threads("audio_features")
     resources:
         **seld.resources("audio_features"),
@@ -47,6 +50,7 @@ rule labels:
         touch(".seldflow/done/labels/{key}"),
     log:
         "logs/labels/{key}.log",
+    priority: 2
     threads: seld.threads("labels")
     resources:
         **seld.resources("labels"),

@@ -9,6 +9,7 @@ rule clips:
         touch(".seldflow/done/clips/{key}"),
     log:
         "logs/clips/{key}.log",
+    priority: 2
     threads: seld.threads("clips")
     resources:
         **seld.resources("clips"),
@@ -28,6 +29,7 @@ rule tags:
         touch(".seldflow/done/tags/{key}"),
     log:
         "logs/tags/{key}.log",
+    priority: 2
     threads: seld.threads("tags")
     resources:
         **seld.resources("tags"),
@@ -47,6 +49,7 @@ rule selection:
         touch(".seldflow/done/selection/{key}"),
     log:
         "logs/selection/{key}.log",
+    priority: 2
     threads: seld.threads("selection")
     resources:
         **seld.resources("selection"),
@@ -66,6 +69,7 @@ rule rooms:
         touch(".seldflow/done/rooms/{key}"),
     log:
         "logs/rooms/{key}.log",
+    priority: 2
     threads: seld.threads("rooms")
     resources:
         **seld.resources("rooms"),
@@ -85,6 +89,7 @@ rule scenes:
         touch(".seldflow/done/scenes/{key}"),
     log:
         "logs/scenes/{key}.log",
+    priority: 2
     threads: seld.threads("scenes")
     resources:
         **seld.resources("scenes"),

@@ -11,6 +11,7 @@ rule keypoints:
         "logs/keypoints/{key}.log",
     conda:
         seld.if_openmmlab("../envs/openmmlab.yaml")
+    priority: 2
     threads: seld.threads("keypoints")
     resources:
         **seld.resources("keypoints"),
@@ -31,6 +32,7 @@ rule gaussians:
         touch(".seldflow/done/gaussians/{key}"),
     log:
         "logs/gaussians/{key}.log",
+    priority: 2
     threads: seld.threads("gaussians")
     resources:
         **seld.resources("gaussians"),
