@@ -9,9 +9,9 @@ rule keypoints:
         touch(".seldflow/done/keypoints/{key}"),
     log:
         "logs/keypoints/{key}.log",
+    priority: 2
     conda:
         seld.if_openmmlab("../envs/openmmlab.yaml")
-    priority: 2
     threads: seld.threads("keypoints")
     resources:
         **seld.resources("keypoints"),
